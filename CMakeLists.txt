@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+include(cmake/FindNvcc.cmake)
+project(gpudiag VERSION 0.1.0 LANGUAGES CXX CUDA)
+
+option(BUILD_TESTING "Build the tests" ON)
+option(GPUDIAG_WERROR "Make compiler warnings errors" OFF)
+set(GPUDIAG_GPU_TARGETS all CACHE STRING
+    "`all`: native code for every GPU that the toolkit supports, plus PTX. `ptx`: PTX alone, which is quick \
+to build and runs on the same GPUs. Or a list of compute capabilities, such as 80;90")
+
+include(cmake/CompilerSettings.cmake)
+include(cmake/GpuTargets.cmake)
+include(cmake/Dependencies.cmake)
+
+configure_file(src/base/build_info.h.in generated/base/build_info.h @ONLY)
+
+# All that a user runs, without the tests.
+add_custom_target(product)
+add_dependencies(product gpudiag node-probe gpudiag-trace)
+
+add_subdirectory(src)
+add_subdirectory(cmd)
+add_subdirectory(probes)
+add_subdirectory(cases)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+
+include(cmake/Install.cmake)

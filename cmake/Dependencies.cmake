@@ -1,0 +1,23 @@
+find_package(CLI11 2.1 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(spdlog 1.10 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
+
+# 12.5 is the first with all the driver calls that the recorder and the cases use.
+find_package(CUDAToolkit 12.5 REQUIRED)
+
+# A toolkit keeps its optional parts in several places, or lacks them; scripts/setup.sh then fetches them.
+get_filename_component(toolkit "${CUDAToolkit_BIN_DIR}" DIRECTORY)
+set(GPUDIAG_TOOLKIT_PARTS "${toolkit}" "${toolkit}/targets/x86_64-linux" "${toolkit}/extras/CUPTI"
+    "${PROJECT_SOURCE_DIR}/.deps/cupti/targets/x86_64-linux")
+find_path(CUPTI_INCLUDE_DIR cupti.h HINTS ${GPUDIAG_TOOLKIT_PARTS} PATH_SUFFIXES include REQUIRED)
+find_library(CUPTI_LIBRARY cupti HINTS ${GPUDIAG_TOOLKIT_PARTS} PATH_SUFFIXES lib64 lib REQUIRED)
+
+add_library(cuda_headers INTERFACE)
+target_include_directories(cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS} "${CUPTI_INCLUDE_DIR}")
+
+add_library(project_headers INTERFACE)
+target_include_directories(project_headers INTERFACE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src"
+                           "${PROJECT_BINARY_DIR}/generated")

@@ -1,0 +1,63 @@
+#include <unistd.h>
+
+#include <charconv>
+#include <cmath>
+
+#include "subcommand.h"
+#include "terminal.h"
+
+namespace gpudiag::cmd {
+namespace {
+
+Result<std::chrono::milliseconds> parse_timeout(std::string_view text) {
+  constexpr double kDay = 86'400'000;
+  const std::map<std::string_view, double> units = {
+      {"", 1000}, {"ms", 1}, {"s", 1000}, {"m", 60'000}, {"h", 3'600'000}};
+  double amount = 0;
+  const auto unit = units.find({std::from_chars(text.begin(), text.end(), amount).ptr, text.end()});
+  const double milliseconds = unit == units.end() ? 0 : amount * unit->second;
+  if (milliseconds >= 1 && milliseconds <= kDay) return std::chrono::milliseconds(std::llround(milliseconds));
+  return Error{"`--timeout " + std::string(text) +
+               "` is not a time from 1ms to 24h, such as 30, 500ms or 2m"};
+}
+
+}  // namespace
+
+Subcommand add_run(CLI::App& app) {
+  const auto options = std::make_shared<RunOptions>();
+  const auto timeout = std::make_shared<std::string>("30s");
+  CLI::App* parser =
+      app.add_subcommand("run", "Reproduce a known failure, name the guilty kernel, and prove the fix");
+  parser->footer(R"(Examples:
+  gpudiag run all                  every case, on GPU 0
+  gpudiag run coef-table --json    one case, as JSON
+  gpudiag run all --replay         see it work without a GPU
+
+The faulty variants raise real GPU faults. These write Xids (13, 31, 43) to the kernel log, which site
+monitors may count against the node. --fixed-only raises none.)");
+  parser->add_option("CASE", options->cases, "Names from `gpudiag list`, or `all`")
+      ->required()
+      ->type_name("");
+  CLI::Option* device =
+      parser->add_option("-d,--device", options->device, "The GPU, by CUDA's index or by UUID [0]")
+          ->type_name("GPU");
+  parser->add_option("-t,--timeout", *timeout, "The deadline for each process, such as 500ms or 2m [30s]")
+      ->type_name("TIME");
+  parser->add_flag("--fixed-only", options->fixed_only, "Run only the fixed variants, which raise no fault");
+  parser
+      ->add_option("--evidence", options->evidence, "Keep the raw evidence in this new folder, for `explain`")
+      ->type_name("DIR");
+  parser->add_flag("--replay", options->replay, "Diagnose shipped evidence; tells nothing about this node")
+      ->excludes(device);
+
+  return {parser, [options, timeout](const OutputOptions& output) -> Result<Report> {
+            const Result<std::chrono::milliseconds> deadline = parse_timeout(*timeout);
+            if (!deadline) return deadline.error();
+            options->timeout = *deadline;
+            if (is_terminal(STDERR_FILENO) && !output.quiet && !output.verbose)
+              options->on_progress = show_progress;
+            return run_cases(*options);
+          }};
+}
+
+}  // namespace gpudiag::cmd

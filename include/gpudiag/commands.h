@@ -1,0 +1,47 @@
+// The entry points behind the subcommands. An `Error` is bad usage or unreadable input; anything that
+// goes wrong with a node or a program is part of the report.
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gpudiag/report.h"
+#include "gpudiag/result.h"
+
+namespace gpudiag {
+
+struct RunOptions {
+  std::vector<std::string> cases;  // Names, or "all".
+  std::string device = "0";        // A CUDA ordinal, or a UUID or the start of one.
+  std::chrono::milliseconds timeout = std::chrono::seconds(30);  // For each process.
+  bool fixed_only = false;
+  bool replay = false;
+  std::filesystem::path evidence;  // Where to keep it. Empty keeps nothing.
+
+  // Told what is about to start, and given an empty text when nothing is running any more.
+  std::function<void(std::string_view)> on_progress = [](std::string_view) {};
+};
+
+struct ExplainOptions {
+  std::filesystem::path input;
+};
+
+[[nodiscard]] Report list_catalog();
+[[nodiscard]] Result<Report> run_cases(const RunOptions& options);
+[[nodiscard]] Result<Report> explain(const ExplainOptions& options);
+
+// Refuses a file that `save_report` could not write, before any work is spent on the report.
+Result<> check_report_path(const std::filesystem::path& file);
+Result<> save_report(const Report& report, const std::filesystem::path& file);
+
+// "; did you mean `x`?" for the known word that `typed` is a plausible slip for, or nothing.
+[[nodiscard]] std::string did_you_mean(std::string_view typed, std::span<const std::string> known);
+
+[[nodiscard]] std::string_view tool_version();
+
+}  // namespace gpudiag

@@ -1,0 +1,67 @@
+// Everything that one process left behind. Readers fill it and rules judge it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gpudiag/basics.h"
+#include "gpudiag/recording.h"
+
+namespace gpudiag {
+
+struct WrongValue {
+  std::uint64_t index = 0;
+  std::string expected;  // Text, because JSON has no NaN.
+  std::string actual;
+};
+
+// actual[i] equals expected[i + elements] for every wrong value that has such a source.
+struct Shift {
+  std::int64_t elements = 0;
+  std::uint64_t explained = 0;      // Wrong values that it accounts for.
+  std::uint64_t beyond_buffer = 0;  // Wrong values whose source would lie outside the buffer.
+};
+
+// A buffer's values, measured against those that the program expected.
+struct ValueCheck {
+  std::string name;
+  std::optional<Address> address;      // On the device.
+  std::vector<std::uint64_t> extents;  // The fastest-varying dimension first.
+  std::uint64_t element_bytes = 0;
+  std::uint64_t count = 0;
+  std::uint64_t wrong = 0;
+  std::optional<double> max_error;  // Empty when some difference is not finite.
+  std::optional<WrongValue> first_wrong;
+  std::optional<Shift> shift;
+  std::string constant;  // The one value that every wrong element holds, if there is one.
+};
+
+// The program's standard output, measured against the lines that it expected. Order is ignored.
+struct LineCheck {
+  std::string name;
+  std::uint64_t expected = 0;
+  std::uint64_t arrived = 0;   // Of the expected lines.
+  std::uint64_t repeated = 0;  // Copies beyond those expected.
+};
+
+// Evidence that would have helped, and why it is not there.
+struct Gap {
+  std::string what;
+  std::string why;
+};
+
+struct ProcessEvidence {
+  std::optional<Outcome> outcome;
+  std::optional<Recording> recording;
+  CallSites call_sites;
+  std::vector<ValueCheck> value_checks;
+  std::vector<LineCheck> line_checks;
+  std::vector<std::string> output;      // Standard output, when it is a few lines at most.
+  std::vector<std::string> error_tail;  // The last lines of standard error.
+  std::vector<std::string> used;        // The files that all this was read from.
+  std::vector<Gap> gaps;
+};
+
+}  // namespace gpudiag

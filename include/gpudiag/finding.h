@@ -1,0 +1,85 @@
+// One cause of failure: what failed, where, whose problem it is, and what to do next.
+// docs/report.md describes each field as it appears in JSON.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gpudiag/basics.h"
+
+namespace gpudiag {
+
+enum class Blame { none, application, environment, hardware, toolchain, undetermined };
+enum class Confidence { certain, likely, possible };
+
+struct Argument {
+  std::string type;
+  std::string value;
+  std::uint64_t bytes = 0;
+  std::string points_to;  // In words, where a recorded allocation holds the value.
+};
+
+struct Kernel {
+  std::string name;  // Demangled. Empty for a graph launch.
+  bool graph = false;
+  std::optional<std::uint64_t> launch;
+  std::optional<std::uint64_t> launch_count;
+  std::optional<Dim3> grid;
+  std::optional<Dim3> block;
+  std::optional<std::uint64_t> shared_bytes;
+  std::optional<std::uint64_t> stream;
+  std::vector<Argument> arguments;
+  Stack launched_from;
+};
+
+struct SurfacedAt {
+  std::string call;
+  std::optional<std::uint64_t> bytes;
+  int error = 0;
+  std::string error_name;
+  Stack source;
+  std::optional<std::uint64_t> repeats;  // Later calls that returned the same error.
+};
+
+struct LostLines {
+  std::uint64_t expected = 0;
+  std::uint64_t arrived = 0;
+  std::uint64_t lost = 0;
+  std::uint64_t fifo_bytes = 0;
+  std::uint64_t bytes_per_line = 0;
+  std::uint64_t enough_bytes = 0;
+  std::optional<std::uint64_t> default_bytes;
+  std::optional<std::uint64_t> default_lines;
+};
+
+struct Mismatch {
+  std::string buffer;
+  std::optional<Address> address;
+  std::uint64_t count = 0;
+  std::uint64_t wrong = 0;
+  std::optional<std::int64_t> shift_bytes;
+  std::optional<std::uint64_t> beyond_buffer;
+};
+
+struct Finding {
+  std::string code;
+  Blame blame = Blame::undetermined;
+  Confidence confidence = Confidence::certain;
+  std::string message;
+  std::string case_name;  // With `step`, where a `case-failed` finding belongs.
+  std::string step;
+  std::string host;
+  std::string gpu;
+  std::string time;
+  std::optional<Kernel> kernel;
+  std::vector<Kernel> candidates;  // In place of `kernel`, where the evidence leaves several.
+  std::optional<SurfacedAt> surfaced_at;
+  std::optional<LostLines> lines;
+  std::optional<Mismatch> mismatch;
+  std::vector<std::string> notes;
+  std::vector<std::string> help;
+};
+
+}  // namespace gpudiag

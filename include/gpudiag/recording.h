@@ -1,0 +1,99 @@
+// What the recorder saw of one process, as plain values.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gpudiag/basics.h"
+
+namespace gpudiag {
+
+// Host return addresses, innermost first. `CallSites` turns them into source lines.
+using ReturnAddresses = std::vector<std::uint64_t>;
+using CallSites = std::map<std::uint64_t, Stack>;
+
+struct Launch {
+  std::uint64_t number = 0;    // Counts the program's launches from 1, refused ones too.
+  std::uint64_t previous = 0;  // What the stream's breadcrumb reads until this launch has finished.
+  std::uint32_t context = 0;
+  std::uint64_t stream = 0;
+  std::string kernel;  // Mangled. Empty for a graph, or when the recorder had no room for the name.
+  bool graph = false;
+  bool prints = false;      // The kernel calls device printf.
+  bool breadcrumb = false;  // A breadcrumb was queued behind it.
+  bool untracked = false;   // Its stream found no place in the table of streams.
+  Dim3 grid{};
+  Dim3 block{};
+  std::uint32_t shared_bytes = 0;
+  std::vector<Bytes> arguments;  // The leading ones that fitted in the record.
+  bool arguments_complete = false;
+  std::optional<int> error;
+  std::uint64_t time_unix_ns = 0;
+  ReturnAddresses site;
+};
+
+// A copy, or any other call that failed.
+struct Call {
+  std::string name;                   // As the driver spells it, such as "cuMemcpyDtoH_v2".
+  std::uint64_t launches_before = 0;  // Includes the call itself, if it is a launch.
+  std::uint32_t context = 0;
+  bool allocates = false;
+  std::optional<std::uint64_t> bytes;
+  std::optional<Address> source;
+  std::optional<int> error;
+  std::uint64_t time_unix_ns = 0;
+  ReturnAddresses site;
+};
+
+struct StreamProgress {
+  std::uint32_t context = 0;
+  std::uint64_t stream = 0;
+  std::uint64_t submitted = 0;  // The last launch that was queued.
+  std::uint64_t completed = 0;  // The last launch whose breadcrumb arrived.
+};
+
+struct Allocation {
+  enum class Kind { device, managed, stream_ordered, mapped, pinned_host };
+
+  Kind kind = Kind::device;
+  Address address;
+  std::uint64_t bytes = 0;
+  std::uint64_t launches_before = 0;
+  std::optional<std::uint64_t> launches_before_free;  // Empty while it is live.
+  ReturnAddresses site;
+  ReturnAddresses free_site;
+};
+
+struct HostModule {
+  std::string path;
+  Bytes build_id;
+  std::uint64_t load_bias = 0;
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+};
+
+struct Recording {
+  int pid = 0;
+  std::uint64_t launch_count = 0;
+  std::vector<Launch> launches;  // The most recent ones, oldest first.
+  std::vector<Call> calls;       // Likewise.
+  std::optional<Call> fault;     // The first call to return a sticky error. Recording stops there.
+  std::uint64_t errors_after_fault = 0;
+  std::vector<StreamProgress> streams;
+  std::vector<Allocation> allocations;
+  std::vector<HostModule> modules;
+  std::optional<std::uint64_t> printf_fifo_bytes;
+  std::optional<std::uint64_t> printf_fifo_default_bytes;
+
+  // Each of these, when false, forbids a kind of claim.
+  bool allocations_complete = true;  // "Outside every allocation".
+  bool progress_complete = true;     // "No other launch was unfinished".
+  bool events_complete = true;       // "No other launch printed", and the like.
+
+  std::vector<std::string> problems;  // What was not recorded or could not be read, and why.
+};
+
+}  // namespace gpudiag

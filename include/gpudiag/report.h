@@ -1,0 +1,89 @@
+// The one shape in which every command answers. docs/report.schema.json is its contract.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gpudiag/evidence.h"
+#include "gpudiag/finding.h"
+#include "gpudiag/node.h"
+#include "gpudiag/result.h"
+
+namespace gpudiag {
+
+inline constexpr int kSchemaVersion = 1;
+
+enum class Status { pass, warn, fail, unknown, skipped };
+
+enum ExitStatus { kExitPass = 0, kExitFailure = 1, kExitUsage = 2, kExitUnknown = 3 };
+
+struct Verdict {
+  Status status = Status::pass;
+  Blame blame = Blame::none;
+  std::string summary;
+};
+
+// One comparison between what a case did and what it is known to do.
+struct Step {
+  std::string name;
+  Status status = Status::pass;
+  std::string detail;
+  std::vector<std::string> output;  // What the program printed, when that is short.
+};
+
+struct CaseResult {
+  std::string name;
+  Status status = Status::pass;
+  std::string summary;
+  std::optional<double> seconds;
+  std::vector<Step> steps;
+  std::vector<Finding> findings;  // Raised on purpose, so they say nothing against the node.
+};
+
+struct EvidenceSummary {
+  std::string folder;
+  std::vector<std::string> used;
+  std::vector<Gap> missing;
+};
+
+struct CatalogEntry {
+  std::string name;
+  std::string summary;
+  bool raises_xid = false;
+};
+
+struct Catalog {
+  std::vector<CatalogEntry> cases;
+  std::vector<CatalogEntry> codes;
+};
+
+struct Report {
+  int schema_version = kSchemaVersion;
+  Verdict verdict;
+  std::vector<Finding> findings;  // The root cause first.
+  bool replay = false;
+  std::vector<CaseResult> cases;
+  std::optional<Catalog> catalog;
+  std::string tool_version;
+  std::string command;
+  std::string time;
+  std::optional<Node> node;  // Where the evidence was gathered, which for a replay is not here.
+  std::optional<EvidenceSummary> evidence;
+};
+
+struct TextStyle {
+  bool colour = false;
+  bool details = false;  // Every diagnosis in full, however many cases there are.
+};
+
+[[nodiscard]] std::string render_text(const Report& report, const TextStyle& style);
+[[nodiscard]] std::string render_json(const Report& report);
+[[nodiscard]] Result<Report> parse_report(std::string_view json);
+[[nodiscard]] ExitStatus exit_status(const Report& report);
+
+// `text` with whatever could steer a terminal spelled out as escapes.
+[[nodiscard]] std::string printable(std::string_view text);
+
+}  // namespace gpudiag

@@ -1,0 +1,61 @@
+#include "recorder/allocation_table.h"
+
+namespace gpudiag::recorder {
+
+void AllocationTable::add(format::AllocationKind kind, std::uint64_t address, std::uint64_t bytes,
+                          std::uint32_t context, const format::Frames& site) {
+  // The driver hands an address out again only after a free, even if that was by a way we do not see.
+  if (const auto stale = live_.find(address); stale != live_.end()) retire(stale, 0);
+
+  const format::Allocation entry{.address = address,
+                                 .bytes = bytes,
+                                 .launches_before = ring_.header().launches,
+                                 .kind = kind,
+                                 .context = context,
+                                 .site = intern(site)};
+  if (const std::uint32_t number = ring_.append(format::kAllocations, entry); number != 0) {
+    live_[address] = number - 1;
+  } else if (!freed_.empty()) {
+    slot(freed_.front()) = entry;
+    live_[address] = freed_.front();
+    freed_.pop_front();
+  } else {
+    ring_.note(format::kAllocationsOverflowed);
+  }
+}
+
+void AllocationTable::free(std::uint64_t address, std::uint64_t bytes, const format::Frames& site) {
+  auto live = live_.lower_bound(address);
+  while (live != live_.end() && live->first - address < bytes) live = retire(live, intern(site));
+}
+
+void AllocationTable::free_context(std::uint32_t context) {
+  for (auto live = live_.begin(); live != live_.end();) {
+    const format::Allocation& entry = slot(live->second);
+    const bool outlives =
+        entry.kind == format::AllocationKind::kMapped || entry.kind == format::AllocationKind::kStreamOrdered;
+    live = entry.context == context && !outlives ? retire(live, 0) : std::next(live);
+  }
+}
+
+std::uint32_t AllocationTable::intern(const format::Frames& site) {
+  if (const auto known = sites_.find(site); known != sites_.end()) return known->second;
+  const std::uint32_t number = ring_.append(format::kSites, site);
+  if (number != 0) sites_.emplace(site, number);
+  return number;
+}
+
+AllocationTable::Live::iterator AllocationTable::retire(Live::iterator live, std::uint32_t site) {
+  format::Allocation& entry = slot(live->second);
+  entry.launches_before_free = ring_.header().launches;
+  entry.free_site = site;
+  entry.freed = 1;
+  freed_.push_back(live->second);
+  return live_.erase(live);
+}
+
+format::Allocation& AllocationTable::slot(std::uint32_t index) {
+  return ring_.entries<format::Allocation>(format::kAllocations)[index];
+}
+
+}  // namespace gpudiag::recorder

@@ -1,0 +1,85 @@
+#include "recorder/breadcrumbs.h"
+
+#include <algorithm>
+#include <atomic>
+
+namespace gpudiag::recorder {
+namespace {
+
+bool is_idle(const Breadcrumbs::Trail& trail) {
+  const std::uint32_t arrived = std::atomic_ref(trail.stream->breadcrumb).load(std::memory_order_relaxed);
+  return trail.users == 0 && arrived == static_cast<std::uint32_t>(trail.stream->submitted);
+}
+
+}  // namespace
+
+Breadcrumbs::Trail* Breadcrumbs::acquire(std::uint32_t context, std::uint64_t stream) {
+  Page* page = page_of(context);
+  if (page == nullptr) return nullptr;
+  auto& trails = page->trails;
+  // Trails are handed out in order, so the stream's own comes before the first unused one.
+  auto* trail = std::ranges::find_if(
+      trails, [&](const Trail& t) { return t.stream->in_use == 0 || t.stream->stream == stream; });
+  if (trail == trails.end()) trail = std::ranges::find_if(trails, is_idle);
+  if (trail == trails.end()) return nullptr;
+
+  if (trail->stream->in_use == 0 || trail->stream->stream != stream) {
+    const std::uint64_t so_far = ring_.header().launches;
+    *trail->stream = {static_cast<std::uint32_t>(so_far), context, stream, so_far, 1};
+    format::Section& section = ring_.section(format::kStreams);
+    const auto index = trail->stream - ring_.entries<format::Stream>(format::kStreams).data();
+    section.count = std::max<std::uint64_t>(section.count, static_cast<std::uint64_t>(index) + 1);
+  }
+  ++trail->users;
+  return trail;
+}
+
+bool Breadcrumbs::queue(const Trail& trail, CUstream stream, std::uint64_t launch) const {
+  // With CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER, driver 580 loses writes at a fault.
+  return trail.word != 0 && driver_.write_value(stream, trail.word, static_cast<cuuint32_t>(launch),
+                                                CU_STREAM_WRITE_VALUE_DEFAULT) == CUDA_SUCCESS;
+}
+
+void Breadcrumbs::forget_context(std::uint32_t context) {
+  for (Page& page : pages_) {
+    if (!page.taken || page.context != context) continue;
+    page.taken = false;
+    for (Trail& trail : page.trails) {
+      trail.stream->in_use = 0;
+      trail.word = 0;
+    }
+  }
+}
+
+Breadcrumbs::Page* Breadcrumbs::page_of(std::uint32_t context) {
+  auto* page = std::ranges::find_if(pages_, [&](const Page& p) { return p.taken && p.context == context; });
+  if (page != pages_.end()) return page;
+  page = std::ranges::find(pages_, false, &Page::taken);
+  if (page == pages_.end()) return nullptr;
+
+  page->taken = true;
+  page->context = context;
+  const auto streams = ring_.entries<format::Stream>(format::kStreams)
+                           .subspan(static_cast<std::size_t>(page - pages_.begin()) * kStreamsPerPage);
+  const CUdeviceptr mapped = map_for_device(streams.data());
+  for (std::size_t i = 0; i < kStreamsPerPage; ++i) {
+    page->trails[i].stream = &streams[i];
+    page->trails[i].word = mapped == 0 ? 0 : mapped + i * sizeof(format::Stream);
+  }
+  return page;
+}
+
+CUdeviceptr Breadcrumbs::map_for_device(void* page) {
+  // In the default mode, registering memory would invalidate a graph capture on any other stream.
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  driver_.exchange_capture_mode(&mode);
+  CUdeviceptr mapped = 0;
+  CUresult result = driver_.register_host(page, kPageBytes, CU_MEMHOSTREGISTER_DEVICEMAP);
+  if (result == CUDA_SUCCESS) result = driver_.device_pointer(&mapped, page, 0);
+  driver_.exchange_capture_mode(&mode);
+  if (result == CUDA_SUCCESS) return mapped;
+  ring_.note(format::kBreadcrumbsRefused, result);
+  return 0;
+}
+
+}  // namespace gpudiag::recorder

@@ -1,0 +1,52 @@
+// After each launch the GPU writes the launch's number into the ring, one word a stream. The first launch
+// whose number never arrived is the one that faulted. Not thread-safe, except where it says so.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <mutex>
+
+#include "recorder/driver.h"
+#include "recorder/ring.h"
+
+namespace gpudiag::recorder {
+
+class Breadcrumbs {
+ public:
+  struct Trail {
+    format::Stream* stream = nullptr;
+    CUdeviceptr word = 0;  // 0 when the driver would not map the page.
+    int users = 0;
+    // Held from before a launch until its breadcrumb is queued. Otherwise two threads on one stream could
+    // queue breadcrumbs in another order than their kernels.
+    std::mutex order;
+  };
+
+  Breadcrumbs(Ring& ring, const Driver& driver) : ring_(ring), driver_(driver) {}
+
+  // The stream's trail, which stays its own until `release`. Null when every trail of the context has
+  // unfinished work. The context must be current.
+  Trail* acquire(std::uint32_t context, std::uint64_t stream);
+  static void release(Trail& trail) { --trail.users; }
+
+  // Needs only the trail's own lock.
+  [[nodiscard]] bool queue(const Trail& trail, CUstream stream, std::uint64_t launch) const;
+
+  void forget_context(std::uint32_t context);
+
+ private:
+  struct Page {
+    bool taken = false;
+    std::uint32_t context = 0;
+    std::array<Trail, kStreamsPerPage> trails;
+  };
+
+  Page* page_of(std::uint32_t context);
+  CUdeviceptr map_for_device(void* page);
+
+  Ring& ring_;
+  const Driver& driver_;
+  std::array<Page, kStreamPages> pages_;
+};
+
+}  // namespace gpudiag::recorder

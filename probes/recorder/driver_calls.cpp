@@ -1,0 +1,171 @@
+#include "recorder/driver_calls.h"
+
+#include <cupti.h>
+
+namespace gpudiag::recorder {
+namespace {
+
+using Kind = format::AllocationKind;
+
+// A per-thread variant (_ptsz, _ptds) has the same parameters as its plain twin.
+template <typename Parameters>
+const Parameters& as(const void* parameters) {
+  return *static_cast<const Parameters*>(parameters);
+}
+
+std::uint64_t address(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
+std::uint64_t address(CUdeviceptr pointer) { return pointer; }
+
+CUstream named_stream(CUstream stream, bool per_thread) {
+  if (stream != nullptr) return stream;
+  return per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+}
+
+// For parameter blocks and for CUlaunchConfig, which spell these members alike.
+template <typename Shape>
+LaunchRequest launch(const Shape& shape, CUfunction function, void** arguments, void** extra,
+                     bool per_thread) {
+  return {.function = function,
+          .stream = named_stream(shape.hStream, per_thread),
+          .grid = {shape.gridDimX, shape.gridDimY, shape.gridDimZ},
+          .block = {shape.blockDimX, shape.blockDimY, shape.blockDimZ},
+          .shared_bytes = shape.sharedMemBytes,
+          .arguments = arguments,
+          .extra = extra};
+}
+
+Request decode_launch(std::uint32_t id, const void* parameters) {
+  switch (id) {
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel:
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz: {
+      const auto& p = as<cuLaunchKernel_params>(parameters);
+      return launch(p, p.f, p.kernelParams, p.extra, id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz);
+    }
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel:
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz: {
+      const auto& p = as<cuLaunchCooperativeKernel_params>(parameters);
+      return launch(p, p.f, p.kernelParams, nullptr,
+                    id == CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz);
+    }
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx:
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz: {
+      const auto& p = as<cuLaunchKernelEx_params>(parameters);
+      if (p.config == nullptr) return {};
+      return launch(*p.config, p.f, p.kernelParams, p.extra,
+                    id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz);
+    }
+    case CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch:
+    case CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz: {
+      const bool per_thread = id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz;
+      return LaunchRequest{.stream = named_stream(as<cuGraphLaunch_params>(parameters).hStream, per_thread),
+                           .graph = true};
+    }
+    default:
+      return {};
+  }
+}
+
+Request decode_copy(std::uint32_t id, const void* parameters) {
+  switch (id) {
+    // The asynchronous variants add a stream after the same three parameters.
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoH_v2:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoH_v2_ptds:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoHAsync_v2:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoHAsync_v2_ptsz: {
+      const auto& p = as<cuMemcpyDtoH_v2_params>(parameters);
+      return CopyRequest{address(p.dstHost), p.srcDevice, p.ByteCount};
+    }
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpyHtoD_v2:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpyHtoD_v2_ptds:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpyHtoDAsync_v2:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpyHtoDAsync_v2_ptsz: {
+      const auto& p = as<cuMemcpyHtoD_v2_params>(parameters);
+      return CopyRequest{p.dstDevice, address(p.srcHost), p.ByteCount};
+    }
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoD_v2:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoD_v2_ptds:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoDAsync_v2:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoDAsync_v2_ptsz:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpy:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpy_ptds:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpyAsync:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpyAsync_ptsz: {
+      const auto& p = as<cuMemcpy_params>(parameters);
+      return CopyRequest{p.dst, p.src, p.ByteCount};
+    }
+    default:
+      return {};
+  }
+}
+
+Request decode_allocation(std::uint32_t id, const void* parameters, bool succeeded) {
+  const auto output = [&](const auto* pointer) { return succeeded ? address(*pointer) : 0; };
+  switch (id) {
+    case CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged: {
+      const auto& p = as<cuMemAlloc_v2_params>(parameters);
+      const Kind kind = id == CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2 ? Kind::kDevice : Kind::kManaged;
+      return AllocationRequest{kind, output(p.dptr), p.bytesize};
+    }
+    case CUPTI_DRIVER_TRACE_CBID_cuMemAllocPitch_v2: {
+      const auto& p = as<cuMemAllocPitch_v2_params>(parameters);
+      return AllocationRequest{Kind::kDevice, output(p.dptr),
+                               (succeeded ? *p.pPitch : p.WidthInBytes) * p.Height};
+    }
+    case CUPTI_DRIVER_TRACE_CBID_cuMemAllocAsync:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemAllocAsync_ptsz:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemAllocFromPoolAsync:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemAllocFromPoolAsync_ptsz: {
+      const auto& p = as<cuMemAllocAsync_params>(parameters);
+      return AllocationRequest{Kind::kStreamOrdered, output(p.dptr), p.bytesize};
+    }
+    case CUPTI_DRIVER_TRACE_CBID_cuMemMap: {
+      const auto& p = as<cuMemMap_params>(parameters);
+      return AllocationRequest{Kind::kMapped, p.ptr, p.size};
+    }
+    case CUPTI_DRIVER_TRACE_CBID_cuMemHostAlloc:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemAllocHost_v2: {
+      const auto& p = as<cuMemAllocHost_v2_params>(parameters);
+      return AllocationRequest{Kind::kPinnedHost, output(p.pp), p.bytesize};
+    }
+    case CUPTI_DRIVER_TRACE_CBID_cuMemHostRegister_v2: {
+      const auto& p = as<cuMemHostRegister_v2_params>(parameters);
+      return AllocationRequest{Kind::kPinnedHost, address(p.p), p.bytesize};
+    }
+    default:
+      return {};
+  }
+}
+
+Request decode_free(std::uint32_t id, const void* parameters) {
+  switch (id) {
+    case CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemFreeAsync:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemFreeAsync_ptsz:
+      return FreeRequest{as<cuMemFree_v2_params>(parameters).dptr};
+    case CUPTI_DRIVER_TRACE_CBID_cuMemFreeHost:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemHostUnregister:
+      return FreeRequest{address(as<cuMemFreeHost_params>(parameters).p)};
+    case CUPTI_DRIVER_TRACE_CBID_cuMemUnmap:
+      return FreeRequest{as<cuMemUnmap_params>(parameters).ptr, as<cuMemUnmap_params>(parameters).size};
+    default:
+      return {};
+  }
+}
+
+}  // namespace
+
+Request decode_call(std::uint32_t callback_id, const void* parameters, bool succeeded) {
+  if (parameters == nullptr) return {};
+  if (callback_id == CUPTI_DRIVER_TRACE_CBID_cuCtxSetLimit &&
+      as<cuCtxSetLimit_params>(parameters).limit == CU_LIMIT_PRINTF_FIFO_SIZE) {
+    return PrintfLimitRequest{};
+  }
+  Request request = decode_launch(callback_id, parameters);
+  if (request.index() == 0) request = decode_copy(callback_id, parameters);
+  if (request.index() == 0) request = decode_allocation(callback_id, parameters, succeeded);
+  if (request.index() == 0) request = decode_free(callback_id, parameters);
+  return request;
+}
+
+}  // namespace gpudiag::recorder

@@ -1,0 +1,98 @@
+// The recorder's way into a program: the driver loads the library that CUDA_INJECTION64_PATH names when
+// CUDA starts, and calls InitializeInjection.
+#include <cupti.h>
+#include <pthread.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdlib>
+
+#include "recorder/trace_tap.h"
+
+namespace gpudiag::recorder {
+namespace {
+
+// Never destroyed, since a program may call CUDA from its last destructor.
+std::atomic<TraceTap*> active_tap = nullptr;
+
+// NVIDIA does not support driver calls from inside a callback. They work on driver 580 as long as the
+// callbacks that they cause in turn are ignored.
+thread_local bool inside_tap = false;
+
+void on_driver_call(TraceTap& tap, CUpti_CallbackId id, const CUpti_CallbackData& data) {
+  const DriverCall call{id, data.functionParams, data.functionName, data.symbolName, data.contextUid};
+  if (data.callbackSite == CUPTI_API_ENTER) {
+    tap.before(call);
+  } else if (data.functionReturnValue != nullptr) {
+    tap.after(call, *static_cast<const CUresult*>(data.functionReturnValue));
+  }
+}
+
+void on_resource(TraceTap& tap, CUpti_CallbackId id, const CUpti_ResourceData& data) {
+  if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+    const auto* module = static_cast<const CUpti_ModuleResourceData*>(data.resourceDescriptor);
+    if (module != nullptr && module->pCubin != nullptr)
+      tap.module_loaded({module->pCubin, module->cubinSize});
+  } else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
+    tap.module_unloaded();
+  } else if (std::uint32_t context = 0; cuptiGetContextId(data.context, &context) == CUPTI_SUCCESS) {
+    tap.context_destroyed(context);
+  }
+}
+
+void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                          const void* data) {
+  TraceTap* tap = active_tap;
+  if (tap == nullptr || inside_tap) return;
+  inside_tap = true;
+  const int saved_errno = errno;
+  try {
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
+      on_driver_call(*tap, id, *static_cast<const CUpti_CallbackData*>(data));
+    } else {
+      on_resource(*tap, id, *static_cast<const CUpti_ResourceData*>(data));
+    }
+  } catch (const std::exception&) {
+    tap->stop();
+  }
+  errno = saved_errno;
+  inside_tap = false;
+}
+
+CUptiResult subscribe() {
+  CUpti_SubscriberHandle subscriber = nullptr;
+  CUptiResult result = cuptiSubscribe(&subscriber, on_callback, nullptr);
+  // All of the driver's calls, since any of them can be the first to return the error.
+  if (result == CUPTI_SUCCESS) result = cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
+  for (const auto id : {CUPTI_CBID_RESOURCE_MODULE_LOADED, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
+                        CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING}) {
+    if (result == CUPTI_SUCCESS) result = cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
+  }
+  return result;
+}
+
+void start() {
+  const char* folder = std::getenv(format::kFolderVariable);
+  std::unique_ptr<Ring> ring = folder == nullptr ? nullptr : Ring::create(folder);
+  if (ring == nullptr) return;
+  if (const CUptiResult result = subscribe(); result != CUPTI_SUCCESS) {
+    ring->note(format::kTapRefused, result);
+    return;
+  }
+  // A forked child has no mapping of the ring, and may have inherited the tap's locks while they were held.
+  pthread_atfork(nullptr, nullptr, [] { active_tap = nullptr; });
+  active_tap = new TraceTap(std::move(ring), loaded_driver());
+}
+
+}  // namespace
+}  // namespace gpudiag::recorder
+
+// NOLINTNEXTLINE(readability-identifier-naming): the driver looks for this name.
+extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
+  try {
+    gpudiag::recorder::start();
+  } catch (const std::exception&) {
+    return 1;  // The program runs on unrecorded.
+  }
+  return 1;
+}

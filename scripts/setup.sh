@@ -1,0 +1,70 @@
+#!/usr/bin/env bash
+# Installs whatever the build lacks: Debian's packages, and from conda-forge, into .deps/, the parts of the
+# CUDA toolkit that are absent. With --lint, the linters too. Does nothing when all is there.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+packages=(g++ cmake ninja-build pkgconf binutils bsdutils libcli11-dev nlohmann-json3-dev libspdlog-dev
+  libfmt-dev libdw-dev libgtest-dev libgmock-dev libvalijson-dev)
+if [[ ${1-} == --lint ]]; then
+  packages+=(git clang-format-19 clang-tidy-19 shellcheck)
+fi
+
+install_debian_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "setup: this is not Debian, so install the likes of these yourself: ${packages[*]}" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "${packages[@]}"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  echo "setup: installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# from_conda_forge FOLDER PACKAGE...
+from_conda_forge() {
+  local folder=$PWD/.deps/$1 client
+  shift
+  if ! client=$(command -v micromamba || command -v mamba || command -v conda); then
+    echo "setup: $* must come from conda-forge; put micromamba, mamba or conda on the PATH" >&2
+    exit 1
+  fi
+  echo "setup: fetching $* from conda-forge" >&2
+  rm -rf "$folder"
+  "$client" create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "$@"
+}
+
+# The same order as cmake/FindNvcc.cmake.
+find_nvcc() {
+  PATH=$PWD/.deps/toolkit/bin:$PATH:/usr/local/cuda/bin command -v "${CUDACXX:-nvcc}"
+}
+
+# "13.0", or nothing when there is no nvcc.
+cuda_release() {
+  local nvcc
+  nvcc=$(find_nvcc) || return 0
+  "$nvcc" --version | sed -n 's/.*release \([0-9]*\.[0-9]*\).*/\1/p'
+}
+
+# has_part FOLDER FILE: is FILE in the toolkit, or in what was fetched into FOLDER?
+has_part() {
+  local toolkit place
+  toolkit=$(dirname "$(dirname "$(realpath "$(find_nvcc)")")")
+  for place in "$toolkit"/{,targets/x86_64-linux,extras/CUPTI,extras/Debugger} .deps/"$1"/{,targets/x86_64-linux}; do
+    [[ -e $place/$2 ]] && return 0
+  done
+  return 1
+}
+
+install_debian_packages
+
+if ! printf '12.5\n%s\n' "$(cuda_release)" | sort --check=quiet --version-sort; then
+  from_conda_forge toolkit cuda-version=13.1 cuda-nvcc-impl cuda-cudart-static cuda-cupti-dev
+fi
+release=$(cuda_release)
+has_part cupti include/cupti.h || from_conda_forge cupti "cuda-cupti-dev=${release%.*}"

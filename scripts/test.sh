@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# Sets up, builds, and runs the tests. The arguments go to ctest. With a GPU the tests raise real faults,
+# which `--label-exclude gpu` leaves out; without one those tests are reported as skipped.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+scripts/build.sh
+folder=build
+[[ ${GPUDIAG_PRESET:-release} == release ]] || folder=build-$GPUDIAG_PRESET
+ctest --test-dir "$folder" --output-on-failure --parallel "$(nproc)" --no-tests=error "$@"

@@ -1,0 +1,40 @@
+# What the node probe shares with gpudiag.
+add_library(gpudiag_json STATIC base/words.cpp json/mapping.cpp)
+target_link_libraries(gpudiag_json PUBLIC project_headers fmt::fmt nlohmann_json::nlohmann_json)
+
+add_library(gpudiag_core STATIC
+  base/files.cpp
+  base/scratch_folder.cpp
+  base/suggestion.cpp
+  checks/check_file.cpp
+  checks/value_comparison.cpp
+  evidence/process_folder.cpp
+  explain/explain.cpp
+  json/report_json.cpp
+  node/node_survey.cpp
+  recording/reader.cpp
+  render/finding_text.cpp
+  render/page.cpp
+  render/report_output.cpp
+  render/report_text.cpp
+  rules/arguments.cpp
+  rules/attribution.cpp
+  rules/cuda_errors.cpp
+  rules/diagnose.cpp
+  rules/fault_rules.cpp
+  rules/launch_facts.cpp
+  rules/memory_map.cpp
+  rules/node_rules.cpp
+  rules/result_rules.cpp
+  run/case_judge.cpp
+  run/case_table.cpp
+  run/catalog.cpp
+  run/run_cases.cpp
+  run/run_folder.cpp
+  run/run_report.cpp
+  supervisor/observed_run.cpp
+  supervisor/supervisor.cpp
+  symbols/host_symbols.cpp
+  symbols/signature.cpp
+  symbols/source_text.cpp)
+target_link_libraries(gpudiag_core PUBLIC gpudiag_json PRIVATE spdlog::spdlog PkgConfig::libdw)

@@ -1,0 +1,56 @@
+// Reading and writing whole files, with errors that name the file and the cause.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "gpudiag/result.h"
+
+namespace gpudiag {
+
+namespace fs = std::filesystem;
+
+// A regular file's bytes. Only the pages that are read cost memory.
+class MappedFile {
+ public:
+  static Result<MappedFile> open(const fs::path& path);
+
+  MappedFile(MappedFile&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+  MappedFile& operator=(MappedFile&& other) noexcept {
+    std::swap(bytes_, other.bytes_);
+    return *this;
+  }
+  ~MappedFile();
+
+  [[nodiscard]] std::string_view bytes() const { return bytes_; }
+
+ private:
+  explicit MappedFile(std::string_view bytes) : bytes_(bytes) {}
+
+  std::string_view bytes_;
+};
+
+// A reader sees the old file or the new one, never a part. Devices and pipes are written in place.
+Result<> write_file(const fs::path& path, std::string_view bytes);
+
+// Sorted. Empty when the folder cannot be read.
+std::vector<fs::path> files_in(const fs::path& folder);
+
+// The type of what `path` leads to; `not_found` or `none` when that cannot be told.
+fs::file_type type_of(const fs::path& path);
+inline bool is_there(const fs::path& path) {
+  return type_of(path) != fs::file_type::not_found && type_of(path) != fs::file_type::none;
+}
+
+// "cannot ACTION `PATH`: REASON", from errno or `code`.
+Error file_error(std::string_view action, const fs::path& path);
+Error file_error(std::string_view action, const fs::path& path, std::error_code code);
+
+// Takes the first line off `text`, and returns it without its LF or CRLF.
+std::string_view take_line(std::string_view& text);
+
+}  // namespace gpudiag

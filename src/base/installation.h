@@ -1,0 +1,19 @@
+// Where gpudiag's own files are. The build folder has the same layout as an installed one.
+#pragma once
+
+#include <string_view>
+
+#include "base/files.h"
+
+namespace gpudiag::installation {
+
+inline fs::path prefix() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
+
+inline fs::path recorder() { return prefix() / "lib/gpudiag/libgpudiag-trace.so"; }
+inline fs::path node_probe() { return prefix() / "libexec/gpudiag/node-probe"; }
+inline fs::path case_program(std::string_view name) { return prefix() / "libexec/gpudiag/cases" / name; }
+
+// Holds the replay, and the cases' sources under the relative paths that their debug information gives.
+inline fs::path data() { return prefix() / "share/gpudiag"; }
+
+}  // namespace gpudiag::installation

@@ -1,0 +1,53 @@
+#include "base/scratch_folder.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <cstdlib>
+#include <ctime>
+
+namespace gpudiag {
+namespace {
+
+constexpr std::string_view kPrefix = "gpudiag-scratch-";
+constexpr std::time_t kGraceSeconds = 60;  // A folder that was just made is not locked yet.
+
+Descriptor try_lock(const fs::path& folder) {
+  Descriptor handle(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  return handle && flock(handle.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(handle) : Descriptor();
+}
+
+void remove_orphans(const fs::path& parent) {
+  for (const fs::path& folder : files_in(parent)) {
+    struct stat status{};
+    const bool old_and_ours = folder.filename().string().starts_with(kPrefix) &&
+                              lstat(folder.c_str(), &status) == 0 && status.st_uid == geteuid() &&
+                              std::time(nullptr) - status.st_mtime > kGraceSeconds;
+    std::error_code ignored;
+    if (old_and_ours && try_lock(folder)) fs::remove_all(folder, ignored);
+  }
+}
+
+}  // namespace
+
+Result<ScratchFolder> ScratchFolder::create(const fs::path& parent) {
+  remove_orphans(parent);
+  std::string path = (fs::absolute(parent) / kPrefix).string() + "XXXXXX";
+  if (mkdtemp(path.data()) == nullptr) return file_error("make a folder in", parent);
+  return ScratchFolder(path, try_lock(path));
+}
+
+Result<ScratchFolder> ScratchFolder::create() {
+  const char* chosen = std::getenv("TMPDIR");
+  Result<ScratchFolder> folder = create(chosen != nullptr && *chosen != '\0' ? chosen : "/tmp");
+  if (!folder) return Error{folder.error().message + "; set TMPDIR to a folder that you may write"};
+  return folder;
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  if (!path_.empty()) fs::remove_all(path_, ignored);
+}
+
+}  // namespace gpudiag

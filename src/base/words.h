@@ -1,0 +1,24 @@
+// How numbers, places and times are spelled in messages.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "gpudiag/basics.h"
+#include "gpudiag/node.h"
+
+namespace gpudiag::words {
+
+std::string number(std::uint64_t value);                              // 160,000
+std::string counted(std::uint64_t value, std::string_view singular);  // 1 line, 4,096 lines
+std::string sized(std::uint64_t bytes, std::string_view thing);       // an 800-byte copy, a 2 MiB mapping
+std::string hex(std::uint64_t value);                                 // 0x7f00
+std::string dim(const Dim3& value);                                   // (157,1,1)
+std::string version(Version value);                                   // 13.0
+std::string place(const SourceFrame& frame);                          // saxpy.cu:41
+std::string ending(const Outcome& outcome);                           // exited with status 1
+std::string utc(std::chrono::system_clock::time_point time);          // 2026-01-31T04:05:06Z
+
+}  // namespace gpudiag::words

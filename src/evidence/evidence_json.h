@@ -1,0 +1,34 @@
+// The JSON files of an evidence folder. Each carries the folder's version.
+#pragma once
+
+#include "base/files.h"
+#include "json/common_fields.h"
+
+namespace gpudiag {
+
+inline constexpr int kEvidenceVersion = 1;
+
+template <typename T>
+Result<> write_evidence_file(const fs::path& path, const T& value) {
+  OrderedJson json = {{"evidence_version", kEvidenceVersion}};
+  json.update(mapping::write(value));
+  return write_file(path, json_text(json));
+}
+
+template <typename T>
+Result<T> read_evidence_file(const fs::path& path) {
+  const Result<MappedFile> file = MappedFile::open(path);
+  if (!file) return file.error();
+  const auto failure = [&](const Error& why) {
+    return Error{fmt::format("cannot read `{}`: {}", path.string(), why.message)};
+  };
+  const Result<Json> json = parse_json(file->bytes());
+  if (!json) return failure(json.error());
+  const Result<> known = check_version(*json, "evidence_version", kEvidenceVersion, "an evidence file");
+  if (!known) return failure(known.error());
+  Result<T> value = from_json<T>(*json);
+  if (!value) return failure(value.error());
+  return value;
+}
+
+}  // namespace gpudiag

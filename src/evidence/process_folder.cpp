@@ -1,0 +1,173 @@
+#include "evidence/process_folder.h"
+
+#include "checks/check_file.h"
+#include "evidence/evidence_json.h"
+#include "recording/reader.h"
+#include "symbols/host_symbols.h"
+
+namespace gpudiag {
+
+struct CallSite {
+  Address address;
+  Stack frames;
+};
+
+struct ProcessFile {
+  Outcome outcome;
+  std::vector<Gap> gaps;
+  std::vector<ValueCheck> value_checks;
+  std::vector<LineCheck> line_checks;
+  std::vector<CallSite> call_sites;
+};
+
+void fields(auto& field, Is<WrongValue> auto& wrong) {
+  field("index", wrong.index);
+  field("expected", wrong.expected);
+  field("actual", wrong.actual);
+}
+
+void fields(auto& field, Is<Shift> auto& shift) {
+  field("elements", shift.elements);
+  field("explained", shift.explained);
+  field("beyond_buffer", shift.beyond_buffer);
+}
+
+void fields(auto& field, Is<ValueCheck> auto& check) {
+  field("name", check.name);
+  field("address", check.address);
+  field("extents", check.extents);
+  field("element_bytes", check.element_bytes);
+  field("count", check.count);
+  field("wrong", check.wrong);
+  field("max_error", check.max_error);
+  field("first_wrong", check.first_wrong);
+  field("shift", check.shift);
+  field("constant", check.constant);
+}
+
+void fields(auto& field, Is<LineCheck> auto& check) {
+  field("name", check.name);
+  field("expected", check.expected);
+  field("arrived", check.arrived);
+  field("repeated", check.repeated);
+}
+
+void fields(auto& field, Is<CallSite> auto& site) {
+  field("address", site.address);
+  field("frames", site.frames);
+}
+
+void fields(auto& field, Is<ProcessFile> auto& process) {
+  field("outcome", process.outcome);
+  field("gaps", process.gaps);
+  field("value_checks", process.value_checks);
+  field("line_checks", process.line_checks);
+  field("call_sites", process.call_sites);
+}
+
+namespace {
+
+constexpr std::size_t kFewLines = 3;
+constexpr std::size_t kTailBytes = 1024;
+
+Result<Recording> read_recording_file(const fs::path& path) {
+  const Result<MappedFile> file = MappedFile::open(path);
+  if (!file) return file.error();
+  Result<Recording> recording = read_recording(file->bytes());
+  if (!recording) return Error{fmt::format("cannot read `{}`: {}", path.string(), recording.error().message)};
+  return recording;
+}
+
+void add_recording(ProcessEvidence& evidence, Recording recording, const fs::path& path) {
+  for (const std::string& problem : recording.problems)
+    evidence.gaps.push_back({"part of the recording", problem});
+  evidence.recording = std::move(recording);
+  evidence.used.push_back(path.filename());
+}
+
+void measure_checks(const fs::path& folder, ProcessFile& process) {
+  const Result<MappedFile> output = MappedFile::open(folder / process_file::kOutput);
+  for (const fs::path& path : files_in(folder)) {
+    if (path.extension() == ".part")
+      process.gaps.push_back({"a result check", "it was not written to its end"});
+    if (path.extension() != ".check") continue;
+    const Result<MappedFile> file = MappedFile::open(path);
+    const Result<MeasuredCheck> check =
+        file ? measure_check(file->bytes(), output ? output->bytes() : "") : file.error();
+    if (!check) {
+      process.gaps.push_back({"result check " + path.filename().string(), check.error().message});
+      continue;
+    }
+    if (const auto& lines = check->lines) process.line_checks.push_back(*lines);
+    if (const auto& values = check->values) {
+      process.value_checks.push_back(*values);
+      std::error_code ignored;
+      if (values->wrong == 0) fs::remove(path, ignored);  // Two equal arrays tell nobody anything.
+    }
+  }
+}
+
+// The last few lines of a file, and whether they are all of it.
+std::pair<std::vector<std::string>, bool> tail_of(const fs::path& path) {
+  const Result<MappedFile> file = MappedFile::open(path);
+  if (!file) return {};
+  const std::string_view all = file->bytes();
+  std::vector<std::string> lines;
+  for (std::string_view rest = all.substr(all.size() - std::min(all.size(), kTailBytes)); !rest.empty();) {
+    if (const std::string_view line = take_line(rest); !line.empty()) lines.emplace_back(line);
+  }
+  const bool whole = all.size() <= kTailBytes && lines.size() <= kFewLines;
+  if (lines.size() > kFewLines) lines.erase(lines.begin(), lines.end() - kFewLines);
+  return {lines, whole};
+}
+
+}  // namespace
+
+Result<> seal_process_folder(const fs::path& folder, const Outcome& outcome, const std::vector<Gap>& gaps) {
+  ProcessFile process{.outcome = outcome, .gaps = gaps};
+  measure_checks(folder, process);
+  if (const Result<Recording> recording = read_recording_file(folder / process_file::kRecording)) {
+    for (auto& [address, frames] : resolve_call_sites(*recording)) {
+      process.call_sites.push_back({{address}, std::move(frames)});
+    }
+  }
+  return write_evidence_file(folder / process_file::kProcess, process);
+}
+
+ProcessEvidence read_process_folder(const fs::path& folder) {
+  ProcessEvidence evidence;
+  if (Result<ProcessFile> process = read_evidence_file<ProcessFile>(folder / process_file::kProcess)) {
+    evidence.outcome = process->outcome;
+    evidence.gaps = std::move(process->gaps);
+    evidence.value_checks = std::move(process->value_checks);
+    evidence.line_checks = std::move(process->line_checks);
+    for (CallSite& site : process->call_sites)
+      evidence.call_sites[site.address.value] = std::move(site.frames);
+    evidence.used.emplace_back(process_file::kProcess);
+  } else {
+    evidence.gaps.push_back({"how the process ended", process.error().message});
+  }
+
+  if (const fs::path path = folder / process_file::kRecording; is_there(path)) {
+    if (Result<Recording> recording = read_recording_file(path)) {
+      add_recording(evidence, std::move(*recording), path);
+    } else {
+      evidence.gaps.push_back({"the recording", recording.error().message});
+    }
+  }
+
+  if (auto [lines, whole] = tail_of(folder / process_file::kOutput); whole)
+    evidence.output = std::move(lines);
+  evidence.error_tail = tail_of(folder / process_file::kErrors).first;
+  return evidence;
+}
+
+Result<ProcessEvidence> read_lone_recording(const fs::path& file) {
+  Result<Recording> recording = read_recording_file(file);
+  if (!recording) return recording.error();
+  ProcessEvidence evidence{.call_sites = resolve_call_sites(*recording)};
+  add_recording(evidence, std::move(*recording), file);
+  return evidence;
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,94 @@
+// Tells what kind of input it was given, and hands it to the right reader.
+#include <fmt/format.h>
+
+#include "base/words.h"
+#include "evidence/process_folder.h"
+#include "gpudiag/commands.h"
+#include "recording/format.h"
+#include "rules/codes.h"
+#include "rules/diagnose.h"
+#include "run/run_report.h"
+
+namespace gpudiag {
+namespace {
+
+// Finding nothing is a pass only when the evidence is whole and the program is not known to have failed.
+std::optional<Finding> doubt_about(const ProcessEvidence& evidence) {
+  Finding doubt{.code = code::kIncomplete};
+  if (!evidence.gaps.empty()) {
+    doubt.message = "what there is of the evidence shows no failure, but some is missing";
+  } else if (evidence.outcome && !evidence.outcome->succeeded()) {
+    doubt.message = fmt::format("the program {}, and the evidence shows no GPU failure",
+                                words::ending(*evidence.outcome));
+  } else {
+    return std::nullopt;
+  }
+  return doubt;
+}
+
+Report report_process(const ProcessEvidence& evidence) {
+  Report report{.findings = diagnose(evidence),
+                .tool_version = std::string(tool_version()),
+                .time = words::utc(std::chrono::system_clock::now()),
+                .evidence = EvidenceSummary{.used = evidence.used, .missing = evidence.gaps}};
+  if (!report.findings.empty()) {
+    report.verdict = verdict_from(report.findings[0], Status::fail);
+  } else if (const std::optional<Finding> doubt = doubt_about(evidence)) {
+    report.findings.push_back(*doubt);
+    report.verdict = verdict_from(*doubt, Status::unknown);
+  } else {
+    const bool checked = !evidence.value_checks.empty() || !evidence.line_checks.empty();
+    report.verdict.summary = checked ? "no GPU failure was recorded, and the results are right"
+                                     : "no GPU failure was recorded; the results were not checked";
+  }
+  return report;
+}
+
+Result<Report> explain_folder(const fs::path& folder) {
+  if (is_there(folder / kManifestFile)) {
+    const Result<Manifest> manifest = read_manifest(folder);
+    if (!manifest) return manifest.error();
+    return report_run(folder, *manifest);
+  }
+  if (is_there(folder / process_file::kProcess)) return report_process(read_process_folder(folder));
+  return Error{fmt::format("`{}` holds no `{}` or `{}`; give the folder that `gpudiag run --evidence` made",
+                           folder.string(), kManifestFile, process_file::kProcess)};
+}
+
+Result<Report> read_saved_report(const fs::path& path, std::string_view bytes) {
+  Result<Report> report = parse_report(bytes);
+  if (!report) return Error{fmt::format("cannot read `{}`: {}", path.string(), report.error().message)};
+  return report;
+}
+
+}  // namespace
+
+Result<Report> explain(const ExplainOptions& options) {
+  const fs::path& input = options.input;
+  Result<Report> report;
+  if (type_of(input) == fs::file_type::directory) {
+    report = explain_folder(input);
+    if (report && report->evidence) report->evidence->folder = input;
+  } else {
+    const Result<MappedFile> file = MappedFile::open(input);
+    if (!file) return file.error();
+    const std::string_view bytes = file->bytes();
+    if (bytes.empty()) return Error{fmt::format("`{}` is empty", input.string())};
+    if (bytes.substr(0, 64).find('{') != std::string_view::npos && !bytes.starts_with(format::kMagic)) {
+      return read_saved_report(input, bytes);  // It comes back as it was written, command and all.
+    }
+    if (!bytes.starts_with(format::kMagic)) {
+      return Error{
+          fmt::format("`{}` is not an evidence folder, a recording or a JSON report, which is all that "
+                      "this gpudiag explains",
+                      input.string())};
+    }
+    const Result<ProcessEvidence> evidence = read_lone_recording(input);
+    if (!evidence) return evidence.error();
+    report = report_process(*evidence);
+  }
+  if (report) report->command = "explain";
+  return report;
+}
+
+}  // namespace gpudiag

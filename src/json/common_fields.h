@@ -1,0 +1,74 @@
+// The JSON keys of the values that both evidence and reports hold.
+#pragma once
+
+#include "base/enum_names.h"
+#include "gpudiag/evidence.h"
+#include "gpudiag/node.h"
+#include "json/mapping.h"
+
+namespace gpudiag {
+
+void fields(auto& field, Is<SourceFrame> auto& frame) {
+  field("file", frame.file);
+  field("line", frame.line);
+  field("function", frame.function);
+  field("text", frame.text);
+}
+
+void fields(auto& field, Is<Outcome> auto& outcome) {
+  field("ending", outcome.ending);
+  field("exit_status", outcome.exit_status);
+  field("signal", outcome.signal);
+  field("abandoned_pid", outcome.abandoned_pid);
+  field("start_error", outcome.start_error);
+  field("seconds", outcome.seconds);
+}
+
+void fields(auto& field, Is<Gap> auto& gap) {
+  field("what", gap.what);
+  field("why", gap.why);
+}
+
+void fields(auto& field, Is<Gpu> auto& gpu) {
+  field("index", gpu.index);
+  field("uuid", gpu.uuid);
+  field("name", gpu.name);
+  field("pci_address", gpu.pci_address);
+  field("compute_capability", gpu.compute_capability);
+  field("memory_bytes", gpu.memory_bytes);
+  field("free_bytes", gpu.free_bytes);
+  field("compute_mode", gpu.compute_mode);
+  field("mps", gpu.mps);
+  field("selected", gpu.selected);
+}
+
+void fields(auto& field, Is<DriverFailure> auto& failure) {
+  field("call", failure.call);
+  field("error", failure.error);
+  field("message", failure.message);
+}
+
+void fields(auto& field, Is<Driver> auto& driver) {
+  field("version", driver.version);
+  field("cuda", driver.cuda);
+  field("failure", driver.failure);
+}
+
+void fields(auto& field, Is<Runtime> auto& runtime) {
+  field("cuda", runtime.cuda);
+  field("native_code", runtime.native_code);
+  field("ptx", runtime.ptx);
+}
+
+void fields(auto& field, Is<Node> auto& node) {
+  field("host", node.host);
+  field("os", node.os);
+  field("kernel", node.kernel);
+  field("container", node.container);
+  field("cuda_visible_devices", node.visible_devices);
+  field("driver", node.driver);
+  field("runtime", node.runtime);
+  field("gpus", node.gpus);
+}
+
+}  // namespace gpudiag

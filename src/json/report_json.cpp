@@ -1,0 +1,138 @@
+#include "gpudiag/report.h"
+#include "json/common_fields.h"
+
+namespace gpudiag {
+
+void fields(auto& field, Is<Argument> auto& argument) {
+  field("type", argument.type);
+  field("value", argument.value);
+  field("bytes", argument.bytes);
+  field("points_to", argument.points_to);
+}
+
+void fields(auto& field, Is<Kernel> auto& kernel) {
+  field("name", kernel.name);
+  field("graph", kernel.graph);
+  field("launch", kernel.launch);
+  field("launch_count", kernel.launch_count);
+  field("grid", kernel.grid);
+  field("block", kernel.block);
+  field("shared_bytes", kernel.shared_bytes);
+  field("stream", kernel.stream);
+  field("arguments", kernel.arguments);
+  field("launched_from", kernel.launched_from);
+}
+
+void fields(auto& field, Is<SurfacedAt> auto& surfaced) {
+  field("call", surfaced.call);
+  field("bytes", surfaced.bytes);
+  field("error", surfaced.error);
+  field("error_name", surfaced.error_name);
+  field("source", surfaced.source);
+  field("repeats", surfaced.repeats);
+}
+
+void fields(auto& field, Is<LostLines> auto& lines) {
+  field("expected", lines.expected);
+  field("arrived", lines.arrived);
+  field("lost", lines.lost);
+  field("fifo_bytes", lines.fifo_bytes);
+  field("bytes_per_line", lines.bytes_per_line);
+  field("enough_bytes", lines.enough_bytes);
+  field("default_bytes", lines.default_bytes);
+  field("default_lines", lines.default_lines);
+}
+
+void fields(auto& field, Is<Mismatch> auto& mismatch) {
+  field("buffer", mismatch.buffer);
+  field("address", mismatch.address);
+  field("count", mismatch.count);
+  field("wrong", mismatch.wrong);
+  field("shift_bytes", mismatch.shift_bytes);
+  field("beyond_buffer", mismatch.beyond_buffer);
+}
+
+void fields(auto& field, Is<Finding> auto& finding) {
+  field("code", finding.code);
+  field("blame", finding.blame);
+  field("confidence", finding.confidence);
+  field("message", finding.message);
+  field("case", finding.case_name);
+  field("step", finding.step);
+  field("host", finding.host);
+  field("gpu", finding.gpu);
+  field("time", finding.time);
+  field("kernel", finding.kernel);
+  field("candidates", finding.candidates);
+  field("surfaced_at", finding.surfaced_at);
+  field("lines", finding.lines);
+  field("mismatch", finding.mismatch);
+  field("notes", finding.notes);
+  field("help", finding.help);
+}
+
+void fields(auto& field, Is<Verdict> auto& verdict) {
+  field("status", verdict.status);
+  field("blame", verdict.blame);
+  field("summary", verdict.summary);
+}
+
+void fields(auto& field, Is<Step> auto& step) {
+  field("name", step.name);
+  field("status", step.status);
+  field("detail", step.detail);
+  field("output", step.output);
+}
+
+void fields(auto& field, Is<CaseResult> auto& result) {
+  field("name", result.name);
+  field("status", result.status);
+  field("summary", result.summary);
+  field("seconds", result.seconds);
+  field("steps", result.steps);
+  field.always("findings", result.findings);
+}
+
+void fields(auto& field, Is<EvidenceSummary> auto& evidence) {
+  field("folder", evidence.folder);
+  field("used", evidence.used);
+  field("missing", evidence.missing);
+}
+
+void fields(auto& field, Is<CatalogEntry> auto& entry) {
+  field("name", entry.name);
+  field("summary", entry.summary);
+  field("raises_xid", entry.raises_xid);
+}
+
+void fields(auto& field, Is<Catalog> auto& catalog) {
+  field("cases", catalog.cases);
+  field("codes", catalog.codes);
+}
+
+void fields(auto& field, Is<Report> auto& report) {
+  field("schema_version", report.schema_version);
+  field("verdict", report.verdict);
+  field.always("findings", report.findings);
+  field("replay", report.replay);
+  field("cases", report.cases);
+  field("catalog", report.catalog);
+  field("tool_version", report.tool_version);
+  field("command", report.command);
+  field("time", report.time);
+  field("node", report.node);
+  field("evidence", report.evidence);
+}
+
+std::string render_json(const Report& report) { return json_text(mapping::write(report)); }
+
+Result<Report> parse_report(std::string_view json) {
+  const Result<Json> parsed = parse_json(json);
+  if (!parsed) return parsed.error();
+  if (const Result<> known = check_version(*parsed, "schema_version", kSchemaVersion, "a report"); !known) {
+    return known.error();
+  }
+  return from_json<Report>(*parsed);
+}
+
+}  // namespace gpudiag

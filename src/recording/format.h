@@ -1,0 +1,132 @@
+// The recording's layout: the contract between the recorder, which writes it in shared memory, and the
+// reader. Little-endian. docs/evidence.md gives the rules for changing it.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace gpudiag::format {
+
+inline constexpr std::string_view kMagic = "GPUDIAGR";
+inline constexpr std::uint32_t kVersion = 1;
+
+// The recorder writes PID.ring into the folder that this variable names. If it cannot, it leaves an empty
+// PID.ERRNO.refused instead, which needs no space.
+inline constexpr const char* kFolderVariable = "GPUDIAG_RECORD_DIR";
+inline constexpr std::string_view kRingSuffix = ".ring";
+inline constexpr std::string_view kRefusedSuffix = ".refused";
+
+// Errors that leave a context unusable: every later call repeats them.
+constexpr bool is_sticky(int error) {
+  return error == 214 || error == 220 || error == 226 || error == 700 || error == 702 || error == 710 ||
+         (error >= 714 && error <= 719) || error == 721 || error == 810 || error == 911;
+}
+
+// An array in the file. Readers step by `entry_bytes`, so entries may grow without a new version.
+struct Section {
+  std::uint64_t offset;
+  std::uint32_t entry_bytes;
+  std::uint32_t capacity;
+  std::uint64_t count;  // Entries in use. For the events, entries ever written, which wrap around.
+};
+
+enum SectionIndex : std::uint8_t { kStreams, kText, kEvents, kModules, kSites, kAllocations, kSectionCount };
+
+enum Trouble : std::uint32_t {
+  kAllocationsOverflowed = 1U << 0U,
+  kTextFull = 1U << 1U,
+  kBreadcrumbsRefused = 1U << 2U,  // `trouble_detail` is the CUresult.
+  kTapRefused = 1U << 3U,          // `trouble_detail` is the CUptiResult. Nothing was recorded.
+  kStopped = 1U << 4U,             // An error inside the recorder ended the recording early.
+  kStreamsOverflowed = 1U << 5U,   // Some launches are untracked.
+};
+
+struct Header {
+  std::array<char, 8> magic;
+  std::uint32_t version;
+  std::uint32_t header_bytes;
+  std::array<char, 16> tool_version;
+  std::int32_t pid;
+  std::uint32_t troubles;
+  std::int64_t trouble_detail;
+  std::uint64_t launches;
+  std::uint64_t errors_after_fault;
+  std::uint64_t printf_fifo_bytes;  // This and the next are 0 when they were never asked for.
+  std::uint64_t printf_fifo_default_bytes;
+  std::array<Section, kSectionCount> sections;
+};
+
+// Where a 32-bit length and that many bytes stand in the text section. 0 is no text.
+using TextRef = std::uint32_t;
+
+struct Stream {
+  std::uint32_t breadcrumb;  // Written by the GPU: the low half of the last finished launch's number.
+  std::uint32_t context;
+  std::uint64_t stream;
+  std::uint64_t submitted;
+  std::uint64_t in_use;
+};
+
+using Frames = std::array<std::uint64_t, 16>;  // Return addresses, innermost first, padded with 0.
+
+enum class EventKind : std::uint16_t { kCall = 1, kCopy, kAllocation, kLaunch, kGraphLaunch };
+
+enum EventFlag : std::uint16_t {
+  kBreadcrumbQueued = 1U << 0U,
+  kUntracked = 1U << 1U,
+  kPrints = 1U << 2U,
+  kArgumentsComplete = 1U << 3U,
+};
+
+struct Event {
+  std::uint64_t sequence;  // From 1. It is written last, so 0 marks an entry that a kill left half written.
+  std::uint64_t time_unix_ns;
+  EventKind kind;
+  std::uint16_t flags;
+  std::int32_t result;
+  std::uint32_t thread;
+  std::uint32_t context;
+  TextRef call;
+  TextRef kernel;
+  std::uint64_t stream;
+  std::uint64_t launch;  // The launches so far, this one included.
+  std::uint64_t previous;
+  std::array<std::uint32_t, 3> grid;
+  std::array<std::uint32_t, 3> block;
+  std::uint32_t shared_bytes;
+  TextRef argument_sizes;  // A 16-bit size for each argument that is kept.
+  std::uint64_t destination;
+  std::uint64_t source;
+  std::uint64_t bytes;
+  Frames frames;
+  std::array<std::uint8_t, 264> arguments;  // Packed, without padding.
+};
+
+struct Module {
+  std::uint64_t load_bias;
+  std::uint64_t begin;
+  std::uint64_t end;
+  TextRef path;
+  TextRef build_id;
+};
+
+enum class AllocationKind : std::uint16_t { kDevice = 1, kManaged, kStreamOrdered, kMapped, kPinnedHost };
+
+struct Allocation {
+  std::uint64_t address;
+  std::uint64_t bytes;
+  std::uint64_t launches_before;
+  std::uint64_t launches_before_free;
+  AllocationKind kind;
+  std::uint16_t freed;
+  std::uint32_t context;
+  std::uint32_t site;  // Counts the entries of the sites section from 1. 0 is unknown.
+  std::uint32_t free_site;
+};
+
+static_assert(sizeof(Header) == 224 && sizeof(Stream) == 32 && sizeof(Event) == 512 && sizeof(Module) == 32 &&
+              sizeof(Allocation) == 48);
+
+}  // namespace gpudiag::format

@@ -1,0 +1,153 @@
+#include <algorithm>
+
+#include "base/enum_names.h"
+#include "base/words.h"
+#include "gpudiag/report.h"
+#include "render/finding_text.h"
+
+namespace gpudiag {
+namespace {
+
+constexpr std::size_t kMostCasesInFull = 4;
+constexpr std::size_t kMostGapsShown = 6;
+
+Ink ink_for(Status status) {
+  if (status == Status::pass) return Ink::green;
+  return status == Status::fail ? Ink::red : Ink::yellow;
+}
+
+template <typename Entries>
+std::size_t widest_name(const Entries& entries) {
+  std::size_t width = 0;
+  for (const auto& entry : entries) width = std::max(width, entry.name.size());
+  return std::min<std::size_t>(width, 40);
+}
+
+void put_catalog(Page& page, const Catalog& catalog) {
+  page.put(Ink::bold, "cases")
+      .line(", for `gpudiag run` (* raises a GPU fault, which writes an Xid to the kernel log):");
+  for (const CatalogEntry& entry : catalog.cases) {
+    page.line("  {:<{}} {} {}", entry.name, widest_name(catalog.cases), entry.raises_xid ? '*' : ' ',
+              entry.summary);
+  }
+  page.gap();
+  page.put(Ink::bold, "finding codes").line(":");
+  for (const CatalogEntry& entry : catalog.codes)
+    page.line("  {:<{}}  {}", entry.name, widest_name(catalog.codes), entry.summary);
+}
+
+void put_origin(Page& page, const Report& report) {
+  if (report.replay) {
+    page.put(Ink::yellow, "replay")
+        .line(": this evidence was recorded on another machine, and tells nothing about this node");
+  }
+  const Gpu* gpu = report.node ? report.node->selected_gpu() : nullptr;
+  if (gpu == nullptr || !report.node) return;
+  const std::optional<Driver>& driver = report.node->driver;
+  page.line("{}GPU {}: {}{}{}", report.replay ? "recorded on " : "", gpu->index, gpu->name,
+            driver && !driver->version.empty() ? ", driver " + driver->version : "",
+            driver && driver->cuda ? ", CUDA " + words::version(*driver->cuda) : "");
+}
+
+// A failure that was raised on purpose is never called an error.
+std::string_view label_in(const CaseResult& result) {
+  return result.status == Status::pass ? "expected" : "found";
+}
+
+void put_case_in_full(Page& page, const CaseResult& result) {
+  page.gap();
+  page.put(ink_for(result.status), name_of(result.status))
+      .put(Ink::bold, " " + result.name)
+      .line(": {}", result.summary);
+  page.set_indent(2);
+  for (const Finding& finding : result.findings) put_finding(page, finding, label_in(result), Ink::yellow);
+  for (const Step& step : result.steps) {
+    page.put(ink_for(step.status), name_of(step.status)).line(" {}: {}", step.name, step.detail);
+    for (const std::string& line : step.output) page.line("     > {}", line);
+  }
+  page.set_indent(0);
+}
+
+void put_case_in_brief(Page& page, const CaseResult& result, std::size_t width) {
+  page.put(ink_for(result.status), name_of(result.status))
+      .put(Ink::bold, fmt::format(" {:<{}}  ", result.name, width));
+  if (result.findings.empty()) {
+    page.line("{}", result.steps.empty() ? result.summary : result.steps.back().detail);
+    return;
+  }
+  put_headline(page, result.findings[0], label_in(result), Ink::yellow);
+  page.line("{:<{}}{}", "", width + name_of(result.status).size() + 3, location_text(result.findings[0]));
+}
+
+void put_cases(Page& page, const Report& report, bool details) {
+  const bool brief = !details && report.cases.size() > kMostCasesInFull;
+  std::vector<std::string_view> skipped;
+  page.gap();
+  for (const CaseResult& result : report.cases) {
+    if (result.status == Status::skipped) {
+      skipped.push_back(result.name);
+    } else if (brief && result.status == Status::pass) {
+      put_case_in_brief(page, result, widest_name(report.cases));
+    } else {
+      put_case_in_full(page, result);
+      page.gap();
+    }
+  }
+  page.gap();
+  if (brief && std::ranges::any_of(report.cases, [](const auto& c) {
+        return c.status == Status::pass && !c.findings.empty();
+      })) {
+    page.line("for each whole diagnosis and its fix, add `--details` or name the case");
+  }
+  if (skipped.size() == report.cases.size() && !skipped.empty()) {
+    page.put(Ink::yellow, "skipped").line(": no case ran");
+  } else if (!skipped.empty()) {
+    page.put(Ink::yellow, "skipped").line(": {}", fmt::join(skipped, ", "));
+  }
+}
+
+void put_evidence(Page& page, const Report& report, const EvidenceSummary& evidence) {
+  for (std::size_t i = 0; i < std::min(evidence.missing.size(), kMostGapsShown); ++i) {
+    page.put(Ink::yellow, "missing").line(": {}: {}", evidence.missing[i].what, evidence.missing[i].why);
+  }
+  if (evidence.missing.size() > kMostGapsShown) {
+    page.put(Ink::yellow, "missing")
+        .line(": {} more, which `--json` lists", evidence.missing.size() - kMostGapsShown);
+  }
+  if (report.command == "run" && !evidence.folder.empty()) page.line("evidence: {}", evidence.folder);
+}
+
+void put_verdict(Page& page, const Verdict& verdict) {
+  constexpr auto kWhose =
+      name_list("", " (a bug in the application)", " (a problem of the environment)", " (a hardware fault)",
+                " (a bug in the toolchain)", " (blame undetermined)");
+  const bool unknown = verdict.status == Status::unknown;
+  page.put(Ink::bold, "verdict: ")
+      .put(ink_for(verdict.status), unknown ? "could not tell" : name_of(verdict.status))
+      .line("{}: {}",
+            unknown && verdict.blame == Blame::undetermined
+                ? ""
+                : kWhose.at(static_cast<std::size_t>(verdict.blame)),
+            verdict.summary);
+}
+
+}  // namespace
+
+std::string render_text(const Report& report, const TextStyle& style) {
+  Page page(style.colour);
+  if (report.catalog) {
+    put_catalog(page, *report.catalog);
+    return page.text();
+  }
+  put_origin(page, report);
+  for (const Finding& finding : report.findings) {
+    page.gap();
+    put_finding(page, finding, "error", Ink::red);
+  }
+  put_cases(page, report, style.details);
+  if (report.evidence) put_evidence(page, report, *report.evidence);
+  put_verdict(page, report.verdict);
+  return page.text();
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,19 @@
+// A kernel's argument bytes, typed from its signature.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "gpudiag/finding.h"
+
+namespace gpudiag {
+
+// `signature` is demangled. `complete` says that `values` are all of the arguments, not the leading ones.
+std::vector<Argument> typed_arguments(std::string_view signature, const std::vector<Bytes>& values,
+                                      bool complete);
+
+// The value of an argument that is a pointer, or is untyped and of a pointer's size.
+std::optional<std::uint64_t> as_pointer(const Argument& argument, const Bytes& value);
+
+}  // namespace gpudiag

@@ -1,0 +1,20 @@
+// Which launches the breadcrumbs leave as suspects.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "gpudiag/recording.h"
+
+namespace gpudiag {
+
+struct Suspects {
+  std::vector<const Launch*> launches;  // In launch order. They point into the recording.
+  bool complete = true;                 // False when a launch that is not in the recording may be the one.
+};
+
+// The launches that may have been running when work stopped: on each stream, the first whose breadcrumb
+// never arrived. A fault stops only its own `context`; without one, all are searched.
+Suspects unfinished_launches(const Recording& recording, std::optional<std::uint32_t> context);
+
+}  // namespace gpudiag

@@ -1,0 +1,52 @@
+// The finding codes that this version gives. Scripts depend on them, so they are only ever added to.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+namespace gpudiag::code {
+
+struct Code {
+  std::string_view name;
+  std::string_view summary;
+
+  operator std::string() const { return std::string(name); }
+  bool operator==(std::string_view other) const { return name == other; }
+};
+
+// clang-format off
+inline constexpr Code kIllegalAddress{"illegal-address", "a kernel used an address that it may not"};
+inline constexpr Code kMisalignedAddress{"misaligned-address", "an address is not a multiple of the access's size"};
+inline constexpr Code kIllegalInstruction{"illegal-instruction", "a kernel ran an invalid instruction, or jumped astray"};
+inline constexpr Code kStackOverflow{"stack-overflow", "a thread ran out of device stack"};
+inline constexpr Code kDeviceAssert{"device-assert", "an assert failed in a kernel"};
+inline constexpr Code kLaunchFailure{"launch-failure", "a kernel failed, and the driver does not say how"};
+inline constexpr Code kLaunchTimeout{"launch-timeout", "a watchdog ended a kernel that ran too long"};
+inline constexpr Code kKernelUnfinished{"kernel-unfinished", "a kernel was still running when the program was stopped"};
+inline constexpr Code kPrintfOverflow{"printf-overflow", "device printf lines were lost to a full FIFO"};
+inline constexpr Code kWrongResult{"wrong-result", "no error was raised, but the results are not those expected"};
+inline constexpr Code kOutOfMemory{"out-of-memory", "the GPU had too little free memory"};
+inline constexpr Code kNoKernelImage{"no-kernel-image", "the program has no code for this GPU"};
+inline constexpr Code kUnsupportedPtx{"unsupported-ptx", "the driver is too old to compile the program's PTX"};
+inline constexpr Code kNoDriver{"no-driver", "the NVIDIA driver is absent"};
+inline constexpr Code kDriverTooOld{"driver-too-old", "the driver is older than the program's CUDA needs"};
+inline constexpr Code kDriverMismatch{"driver-mismatch", "the driver's library and its kernel module differ"};
+inline constexpr Code kDriverFailure{"driver-failure", "the driver hung, crashed or failed as CUDA started"};
+inline constexpr Code kSystemNotReady{"system-not-ready", "a service that the GPUs need is not running"};
+inline constexpr Code kNoDevice{"no-device", "the driver sees no GPU, or not the one asked for"};
+inline constexpr Code kDeviceUnavailable{"device-unavailable", "the GPU is busy, or closed to this process"};
+inline constexpr Code kEccUncorrectable{"ecc-uncorrectable", "GPU memory returned an error that ECC could not correct"};
+inline constexpr Code kNvlinkError{"nvlink-error", "an NVLink error could not be corrected"};
+inline constexpr Code kCaseFailed{"case-failed", "a case did not behave as it is known to"};
+inline constexpr Code kIncomplete{"incomplete", "the run was interrupted, or evidence that it needs is missing"};
+// clang-format on
+
+inline constexpr std::array kAll = {
+    kIllegalAddress,   kMisalignedAddress, kIllegalInstruction, kStackOverflow,  kDeviceAssert,
+    kLaunchFailure,    kLaunchTimeout,     kKernelUnfinished,   kPrintfOverflow, kWrongResult,
+    kOutOfMemory,      kNoKernelImage,     kUnsupportedPtx,     kNoDriver,       kDriverTooOld,
+    kDriverMismatch,   kDriverFailure,     kSystemNotReady,     kNoDevice,       kDeviceUnavailable,
+    kEccUncorrectable, kNvlinkError,       kCaseFailed,         kIncomplete};
+
+}  // namespace gpudiag::code

@@ -1,0 +1,14 @@
+// Can gpudiag's GPU programs run on this node?
+#pragma once
+
+#include <optional>
+
+#include "gpudiag/finding.h"
+#include "node/node_survey.h"
+
+namespace gpudiag {
+
+// What stands in the way, with its cure. Empty when a GPU was selected and is ready.
+std::optional<Finding> node_obstacle(const NodeSurvey& survey);
+
+}  // namespace gpudiag

@@ -1,0 +1,14 @@
+// Rules for failures that raise no error, and show only against what the program expected.
+#pragma once
+
+#include <optional>
+
+#include "gpudiag/evidence.h"
+#include "gpudiag/finding.h"
+
+namespace gpudiag {
+
+std::optional<Finding> judge_values(const ProcessEvidence& evidence, const ValueCheck& check);
+std::optional<Finding> judge_lines(const ProcessEvidence& evidence, const LineCheck& check);
+
+}  // namespace gpudiag

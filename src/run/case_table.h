@@ -1,0 +1,51 @@
+// The cases, and what each is known to do. Only the final comparison looks at the answers.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "gpudiag/basics.h"
+#include "gpudiag/result.h"
+
+namespace gpudiag {
+
+struct KnownAnswer {
+  std::string code;
+  std::string kernel;  // Without its parameters.
+  std::uint64_t launch = 0;
+  Dim3 grid{};
+  Dim3 block{};
+  std::optional<std::uint64_t> surfaced_bytes;  // The size of the copy that returns the error.
+  std::optional<std::int64_t> shift_bytes;
+};
+
+// One process of a case.
+struct Variant {
+  enum class Role {
+    faulty,   // Fails in the known way.
+    control,  // Has the bug, but does not show it.
+    fixed,
+  };
+
+  std::string name;  // The program's argument, and the name of the step and of its evidence folder.
+  Role role = Role::fixed;
+  std::string purpose;  // What it shows, when it passes.
+};
+
+struct Case {
+  std::string name;
+  std::string summary;
+  bool raises_xid = false;
+  KnownAnswer answer;
+  std::vector<Variant> variants;
+};
+
+const std::vector<Case>& all_cases();
+
+// The cases of `from` that `names` asks for, each once, in the order asked. "all" stands for every one.
+Result<std::vector<Case>> select_cases(const std::vector<Case>& from, std::span<const std::string> names,
+                                       bool fixed_only);
+
+}  // namespace gpudiag

@@ -1,0 +1,23 @@
+#include <fmt/format.h>
+
+#include "base/build_info.h"
+#include "gpudiag/commands.h"
+#include "rules/codes.h"
+#include "run/case_table.h"
+
+namespace gpudiag {
+
+std::string_view tool_version() { return build::kVersion; }
+
+Report list_catalog() {
+  Catalog catalog;
+  for (const Case& each : all_cases()) catalog.cases.push_back({each.name, each.summary, each.raises_xid});
+  for (const code::Code& each : code::kAll) catalog.codes.push_back({each, std::string(each.summary)});
+  return {.verdict = {.summary = fmt::format("{} cases and {} finding codes", catalog.cases.size(),
+                                             catalog.codes.size())},
+          .catalog = catalog,
+          .tool_version = std::string(tool_version()),
+          .command = "list"};
+}
+
+}  // namespace gpudiag

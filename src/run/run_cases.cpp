@@ -1,0 +1,130 @@
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/installation.h"
+#include "base/scratch_folder.h"
+#include "base/words.h"
+#include "gpudiag/commands.h"
+#include "rules/node_rules.h"
+#include "run/run_report.h"
+#include "supervisor/observed_run.h"
+
+namespace gpudiag {
+namespace {
+
+Result<> check_device(const std::string& device) {
+  const bool index = !device.empty() && device.find_first_not_of("0123456789") == std::string::npos;
+  const bool uuid = (device.starts_with("GPU-") || device.starts_with("MIG-")) && device.size() > 4 &&
+                    device.find_first_not_of("0123456789abcdefABCDEF-", 4) == std::string::npos;
+  if (index || uuid) return {};
+  return Error{fmt::format(
+      "`--device {}` is neither an index nor a UUID (GPU-..., MIG-...); `nvidia-smi -L` lists both", device)};
+}
+
+// Never mixes two runs, and never overwrites.
+Result<> prepare_evidence_folder(const fs::path& folder) {
+  std::error_code code;
+  if (fs::create_directories(folder, code)) fs::permissions(folder, fs::perms::owner_all, code);
+  if (code) return file_error("make the evidence folder", folder, code);
+  if (access(folder.c_str(), R_OK | W_OK | X_OK) != 0)
+    return file_error("write to the evidence folder", folder);
+  if (files_in(folder).empty()) return {};
+  return Error{fmt::format("the evidence folder `{}` is not empty; name a new one", folder.string())};
+}
+
+EnvironmentChanges case_environment(const Node& node, const Gpu& gpu) {
+  EnvironmentChanges changes = {{"CUDA_VISIBLE_DEVICES", visible_devices_for(node, gpu)}};
+  // A user's debugging settings would change how a fault shows.
+  for (const char* name :
+       {"CUDA_LAUNCH_BLOCKING", "CUDA_DEVICE_WAITS_ON_EXCEPTION", "CUDA_ENABLE_COREDUMP_ON_EXCEPTION"}) {
+    changes[name] = std::nullopt;
+  }
+  return changes;
+}
+
+Result<> run_variants(const RunOptions& options, const Manifest& manifest, const Gpu& gpu,
+                      const fs::path& folder) {
+  if (std::ranges::any_of(manifest.cases, &Case::raises_xid)) {
+    spdlog::warn(
+        "raising GPU faults on purpose: they write Xids to the kernel log, which site monitors may count{} "
+        "(`--fixed-only` raises none)",
+        gpu.mps ? ", and under MPS they can end other clients" : "");
+  }
+  std::size_t number = 0;
+  for (const Case& each : manifest.cases) {
+    ++number;
+    for (const Variant& variant : each.variants) {
+      if (InterruptionScope::interrupted()) return {};
+      options.on_progress(
+          fmt::format("[{}/{}] {}: {}", number, manifest.cases.size(), each.name, variant.name));
+      const Result<Outcome> outcome =
+          run_observed({.command = {installation::case_program(each.name), variant.name},
+                        .environment = case_environment(manifest.survey.node, gpu),
+                        .deadline = options.timeout},
+                       folder / variant_folder(each, variant));
+      if (!outcome) return outcome.error();
+      if (outcome->abandoned_pid) return {};  // More processes would only pile up on a stuck driver.
+    }
+  }
+  return {};
+}
+
+Result<Report> run_live(const RunOptions& options) {
+  Result<std::vector<Case>> cases = select_cases(all_cases(), options.cases, options.fixed_only);
+  if (!cases) return cases.error();
+  if (const Result<> valid = check_device(options.device); !valid) return valid.error();
+  const InterruptionScope interruptions;
+  const Result<ScratchFolder> scratch = ScratchFolder::create();
+  if (!scratch) return scratch.error();
+  const fs::path folder = options.evidence.empty() ? scratch->path() / "evidence" : options.evidence;
+  if (const Result<> ready = prepare_evidence_folder(folder); !ready) return ready.error();
+
+  options.on_progress("starting CUDA");
+  const Manifest manifest{.tool_version = std::string(tool_version()),
+                          .time = words::utc(std::chrono::system_clock::now()),
+                          .survey = survey_node(options.device, options.timeout, scratch->path()),
+                          .cases = std::move(*cases)};
+  options.on_progress("");
+  Result<> written = write_manifest(folder, manifest);
+  if (written && !node_obstacle(manifest.survey)) {
+    written = run_variants(options, manifest, *manifest.survey.node.selected_gpu(), folder);
+    options.on_progress("");
+  }
+  if (!written) spdlog::error("{}", printable(written.error().message));  // What did run is still reported.
+  return report_run(folder, manifest);
+}
+
+Result<Report> run_replay(const RunOptions& options) {
+  const fs::path shipped = installation::data() / "replay";
+  Result<Manifest> manifest = read_manifest(shipped);
+  if (!manifest) return manifest.error();
+  Result<std::vector<Case>> cases = select_cases(manifest->cases, options.cases, options.fixed_only);
+  if (!cases) return cases.error();
+  manifest->cases = std::move(*cases);
+  manifest->replay = true;
+  if (options.evidence.empty()) return report_run(shipped, *manifest);
+
+  if (const Result<> ready = prepare_evidence_folder(options.evidence); !ready) return ready.error();
+  for (const Case& each : manifest->cases) {
+    std::error_code code;
+    fs::copy(shipped / each.name, options.evidence / each.name, fs::copy_options::recursive, code);
+    if (code) return file_error("copy the replay to", options.evidence, code);
+  }
+  if (const Result<> written = write_manifest(options.evidence, *manifest); !written) return written.error();
+  return report_run(options.evidence, *manifest);
+}
+
+}  // namespace
+
+Result<Report> run_cases(const RunOptions& options) {
+  Result<Report> report = options.replay ? run_replay(options) : run_live(options);
+  if (!report) return report;
+  report->command = "run";
+  if (std::optional<EvidenceSummary>& evidence = report->evidence) evidence->folder = options.evidence;
+  return report;
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,47 @@
+// Runs a child process under a deadline. Whatever touches a GPU driver runs this way.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+#include "gpudiag/basics.h"
+
+namespace gpudiag {
+
+// Changes to gpudiag's own environment. An empty optional removes the variable.
+using EnvironmentChanges = std::map<std::string, std::optional<std::string>>;
+
+struct Child {
+  std::vector<std::string> command;  // The program's path, then its arguments.
+  EnvironmentChanges environment;
+  fs::path output_file;  // The child holds none of the caller's pipes, so it can be abandoned.
+  fs::path error_file;
+  std::chrono::milliseconds deadline{};
+  std::chrono::milliseconds grace = std::chrono::seconds(2);  // After each of SIGTERM and SIGKILL.
+};
+
+// At the deadline or an interruption: SIGTERM, then SIGKILL, then the child is abandoned and its pid
+// reported. However it ends, nothing killable of its process group is left.
+Outcome supervise(const Child& child);
+
+// While one exists, SIGINT, SIGTERM and SIGHUP end the supervised child instead of gpudiag.
+class InterruptionScope {
+ public:
+  InterruptionScope();
+  InterruptionScope(const InterruptionScope&) = delete;
+  InterruptionScope& operator=(const InterruptionScope&) = delete;
+  ~InterruptionScope();
+
+  [[nodiscard]] static bool interrupted();
+
+ private:
+  std::array<struct sigaction, 3> before_{};
+};
+
+}  // namespace gpudiag

@@ -1,0 +1,50 @@
+#include "symbols/source_text.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/installation.h"
+
+namespace gpudiag {
+namespace {
+
+constexpr std::size_t kLongestLine = 240;
+
+std::string line_of(const fs::path& path, std::uint32_t number) {
+  const Result<MappedFile> file = MappedFile::open(path);
+  if (!file) return {};
+  std::string_view rest = file->bytes();
+  for (std::uint32_t i = 1; i < number && !rest.empty(); ++i) take_line(rest);
+  return std::string(take_line(rest).substr(0, kLongestLine));
+}
+
+}  // namespace
+
+void add_source_text(Stack& stack) {
+  for (SourceFrame& frame : stack) {
+    if (!frame.line || !frame.text.empty() || is_library_source(frame)) continue;
+    const fs::path shipped = installation::data() / frame.file;
+    frame.text = line_of(is_there(shipped) ? shipped : fs::path(frame.file), *frame.line);
+  }
+}
+
+bool is_library_source(const SourceFrame& frame) {
+  constexpr std::array<std::string_view, 5> kMarks = {"/usr/include/", "/include/c++/", "-linux/include/",
+                                                      "/include/crt/", ".cudafe1."};
+  const std::string_view file = frame.file;
+  // Such as /usr/local/cuda-13.0/include and site-packages/nvidia/cu13/include.
+  const fs::path root = file.substr(0, file.find("/include/"));
+  const std::string folder = root.filename();
+  const bool toolkit =
+      root != file && (folder == "cuda" || folder.starts_with("cuda-1") ||
+                       root.parent_path().filename() == "nvidia" || root.parent_path().filename() == "cuda");
+  return toolkit || std::ranges::any_of(kMarks, [&](auto mark) { return file.find(mark) != file.npos; });
+}
+
+const SourceFrame* own_frame(const Stack& stack) {
+  const auto own =
+      std::ranges::find_if(stack, [](const auto& frame) { return frame.line && !is_library_source(frame); });
+  return own == stack.end() ? nullptr : &*own;
+}
+
+}  // namespace gpudiag

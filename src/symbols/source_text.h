@@ -1,0 +1,21 @@
+// The text of source lines, where their files are at hand.
+#pragma once
+
+#include <vector>
+
+#include "base/files.h"
+#include "gpudiag/basics.h"
+
+namespace gpudiag {
+
+// Fills in each frame's `text`. A relative path is also looked for among gpudiag's own data, where the
+// cases' sources are.
+void add_source_text(Stack& stack);
+
+// True for the CUDA toolkit's and the system's headers, and for the launch stubs that nvcc writes.
+bool is_library_source(const SourceFrame& frame);
+
+// The innermost frame with a line of the user's own, or null.
+const SourceFrame* own_frame(const Stack& stack);
+
+}  // namespace gpudiag

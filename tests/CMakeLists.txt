@@ -1,0 +1,48 @@
+find_package(GTest REQUIRED)
+find_path(VALIJSON_INCLUDE_DIR valijson/validator.hpp REQUIRED)
+include(GoogleTest)
+
+add_library(test_support STATIC support/command.cpp support/schema.cpp)
+target_include_directories(test_support PUBLIC . SYSTEM PRIVATE "${VALIJSON_INCLUDE_DIR}")
+target_compile_definitions(test_support PRIVATE VALIJSON_USE_EXCEPTIONS=1)
+target_link_libraries(test_support PUBLIC gpudiag_core GTest::gmock)
+
+# The tests' own code gains nothing from optimisation, and compiles in half the time without it.
+function(add_test_program name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE test_support)
+  target_compile_options(${name} PRIVATE -O0)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+endfunction()
+target_compile_options(test_support PRIVATE -O0)
+
+add_library(stand_in_driver SHARED stand_ins/driver.cpp)
+target_link_libraries(stand_in_driver PRIVATE cuda_headers)
+set_target_properties(stand_in_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY stand_ins)
+
+list(GET GPUDIAG_SUPPORTED_GPUS -1 newest_gpu)
+add_custom_command(OUTPUT printing.cubin DEPENDS recorder/printing.cu
+  COMMAND "${CMAKE_CUDA_COMPILER}" -cubin -arch=sm_${newest_gpu} "${CMAKE_CURRENT_SOURCE_DIR}/recorder/printing.cu" -o printing.cubin)
+
+file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
+list(FILTER sources EXCLUDE REGEX "/tests/gpu/")
+add_test_program(unit-tests ${sources} support/fake_program.cpp printing.cubin)
+target_link_libraries(unit-tests PRIVATE recorder GTest::gtest_main)
+target_compile_definitions(unit-tests PRIVATE TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}" TESTS_BUILD_DIR="${CMAKE_CURRENT_BINARY_DIR}")
+set_source_files_properties(symbols/host_symbols_test.cpp PROPERTIES COMPILE_OPTIONS "-g;-O1")
+add_dependencies(unit-tests gpudiag node-probe gpudiag-trace stand_in_driver)
+gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+
+# The tests that need a GPU are installed, so that they run wherever the folder is taken.
+add_gpu_program(tests guest gpu/guest.cu)
+target_compile_options(guest PRIVATE -Xcompiler=-fno-optimize-sibling-calls)
+file(GLOB sources CONFIGURE_DEPENDS gpu/*.cpp)
+add_test_program(gpudiag-gpu-tests ${sources})
+set_target_properties(gpudiag-gpu-tests PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/gpudiag")
+install(TARGETS gpudiag-gpu-tests RUNTIME_DEPENDENCY_SET bundled DESTINATION bin)
+install(FILES gpu/guest.cu DESTINATION share/gpudiag/tests/gpu)
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/doc" "${PROJECT_BINARY_DIR}/share/gpudiag")
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/docs" "${PROJECT_BINARY_DIR}/share/doc/gpudiag" SYMBOLIC)
+file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}/share/gpudiag/tests" SYMBOLIC)
+add_test(NAME gpu COMMAND gpudiag-gpu-tests)
+set_tests_properties(gpu PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RUN_SERIAL ON)
