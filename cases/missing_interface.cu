@@ -18,7 +18,9 @@ struct Descriptor {
 
 __global__ void saxpy(const Descriptor* x, const Descriptor* y, float a) {
   const long i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < x->extent) y->base[i] += a * x->base[i];
+  if (i >= x->extent) return;
+  const float old = y->base[i];
+  y->base[i] = old + a * x->base[i];
 }
 
 __global__ void ramp(float* values, float slope) {

@@ -72,6 +72,7 @@ int run_command_line(int argc, char** argv) {
   app.footer(R"(Examples:
   gpudiag run all                  reproduce the known failures on this node's GPU
   gpudiag run all --replay         see it work without a GPU
+  gpudiag explain job.core         the line, the thread and the address from a GPU core dump
 
 Exit status: 0 pass, 1 failure found, 2 bad usage or unreadable input, 3 could not tell.)");
 

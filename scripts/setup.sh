@@ -5,7 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(g++ cmake ninja-build pkgconf binutils bsdutils libcli11-dev nlohmann-json3-dev libspdlog-dev
-  libfmt-dev libdw-dev libgtest-dev libgmock-dev libvalijson-dev)
+  libfmt-dev libdw-dev libarchive-dev zlib1g-dev liblzma-dev libzstd-dev xz-utils zstd
+  libgtest-dev libgmock-dev libvalijson-dev)
 if [[ ${1-} == --lint ]]; then
   packages+=(git clang-format-19 clang-tidy-19 shellcheck)
 fi
@@ -51,12 +52,12 @@ cuda_release() {
   "$nvcc" --version | sed -n 's/.*release \([0-9]*\.[0-9]*\).*/\1/p'
 }
 
-# has_part FOLDER FILE: is FILE in the toolkit, or in what was fetched into FOLDER?
+# has_part FOLDER FILE [TEXT]: is FILE in the toolkit, or in what was fetched into FOLDER, and has it TEXT?
 has_part() {
   local toolkit place
   toolkit=$(dirname "$(dirname "$(realpath "$(find_nvcc)")")")
   for place in "$toolkit"/{,targets/x86_64-linux,extras/CUPTI,extras/Debugger} .deps/"$1"/{,targets/x86_64-linux}; do
-    [[ -e $place/$2 ]] && return 0
+    grep -qs "${3-}" "$place/$2" && return 0
   done
   return 1
 }
@@ -68,3 +69,6 @@ if ! printf '12.5\n%s\n' "$(cuda_release)" | sort --check=quiet --version-sort; 
 fi
 release=$(cuda_release)
 has_part cupti include/cupti.h || from_conda_forge cupti "cuda-cupti-dev=${release%.*}"
+# Older headers do not describe all that today's drivers write into a dump.
+has_part debugger include/cudadebugger.h CUDBG_EXCEPTION_WARP_MMU_FAULT || from_conda_forge debugger --no-deps 'cuda-gdb>=13.2'
+has_part nvdisasm bin/nvdisasm || from_conda_forge nvdisasm --no-deps cuda-nvdisasm

@@ -8,6 +8,14 @@ add_library(gpudiag_core STATIC
   base/suggestion.cpp
   checks/check_file.cpp
   checks/value_comparison.cpp
+  dump/cubin.cpp
+  dump/dump_file.cpp
+  dump/fault_access.cpp
+  dump/line_table.cpp
+  dump/reader.cpp
+  dump/salvage.cpp
+  dump/sections.cpp
+  dump/warp_state.cpp
   evidence/process_folder.cpp
   explain/explain.cpp
   json/report_json.cpp
@@ -21,7 +29,11 @@ add_library(gpudiag_core STATIC
   rules/attribution.cpp
   rules/cuda_errors.cpp
   rules/diagnose.cpp
+  rules/dump_rules.cpp
+  rules/fault_causes.cpp
   rules/fault_rules.cpp
+  rules/guilty_thread.cpp
+  rules/known_memory.cpp
   rules/launch_facts.cpp
   rules/memory_map.cpp
   rules/node_rules.cpp
@@ -32,9 +44,15 @@ add_library(gpudiag_core STATIC
   run/run_cases.cpp
   run/run_folder.cpp
   run/run_report.cpp
+  sass/arithmetic.cpp
+  sass/fault_path.cpp
+  sass/instruction.cpp
+  sass/memory_operation.cpp
+  sass/thread_replay.cpp
   supervisor/observed_run.cpp
   supervisor/supervisor.cpp
   symbols/host_symbols.cpp
+  symbols/inline_chain.cpp
   symbols/signature.cpp
   symbols/source_text.cpp)
-target_link_libraries(gpudiag_core PUBLIC gpudiag_json PRIVATE spdlog::spdlog PkgConfig::libdw)
+target_link_libraries(gpudiag_core PUBLIC gpudiag_json dump_headers PRIVATE spdlog::spdlog PkgConfig::libdw archive)

@@ -30,6 +30,9 @@ struct SourceFrame {
 
 using Stack = std::vector<SourceFrame>;
 
+// Where source files are now: the first entry whose first path begins a file's path replaces that part.
+using SourceMap = std::vector<std::pair<std::string, std::string>>;
+
 // How a supervised process ended.
 struct Outcome {
   enum class Ending { exited, signalled, timed_out, interrupted, not_started };

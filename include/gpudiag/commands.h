@@ -29,6 +29,7 @@ struct RunOptions {
 
 struct ExplainOptions {
   std::filesystem::path input;
+  SourceMap source_map;  // For a dump.
 };
 
 [[nodiscard]] Report list_catalog();

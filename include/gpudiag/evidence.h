@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gpudiag/basics.h"
+#include "gpudiag/dump.h"
 #include "gpudiag/recording.h"
 
 namespace gpudiag {
@@ -56,6 +57,7 @@ struct ProcessEvidence {
   std::optional<Outcome> outcome;
   std::optional<Recording> recording;
   CallSites call_sites;
+  std::optional<Dump> dump;
   std::vector<ValueCheck> value_checks;
   std::vector<LineCheck> line_checks;
   std::vector<std::string> output;      // Standard output, when it is a few lines at most.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "gpudiag/basics.h"
+#include "gpudiag/dump.h"
 
 namespace gpudiag {
 
@@ -26,12 +27,37 @@ struct Kernel {
   bool graph = false;
   std::optional<std::uint64_t> launch;
   std::optional<std::uint64_t> launch_count;
+  std::optional<std::uint64_t> grid_id;  // The driver's own number, which is not the count of launches.
   std::optional<Dim3> grid;
   std::optional<Dim3> block;
   std::optional<std::uint64_t> shared_bytes;
   std::optional<std::uint64_t> stream;
   std::vector<Argument> arguments;
   Stack launched_from;
+};
+
+struct InstructionPlace {
+  std::string function;
+  Address offset;
+};
+
+struct Thread {
+  Dim3 block{};
+  std::optional<Dim3> index;
+};
+
+struct Access {
+  AccessKind kind = AccessKind::read;
+  std::optional<std::uint32_t> size;
+  MemorySpace space = MemorySpace::global;
+  std::optional<Address> address;
+};
+
+struct WarpPlace {
+  std::string kernel;
+  Stack source;
+  std::optional<Address> offset;
+  std::optional<std::uint64_t> warps;
 };
 
 struct SurfacedAt {
@@ -68,6 +94,7 @@ struct Finding {
   Blame blame = Blame::undetermined;
   Confidence confidence = Confidence::certain;
   std::string message;
+  std::string cause;      // The likely one, by a stable name.
   std::string case_name;  // With `step`, where a `case-failed` finding belongs.
   std::string step;
   std::string host;
@@ -75,6 +102,11 @@ struct Finding {
   std::string time;
   std::optional<Kernel> kernel;
   std::vector<Kernel> candidates;  // In place of `kernel`, where the evidence leaves several.
+  Stack source;
+  std::optional<InstructionPlace> instruction;
+  std::optional<Thread> thread;
+  std::optional<Access> access;
+  std::vector<WarpPlace> places;  // Where there is more than one warp.
   std::optional<SurfacedAt> surfaced_at;
   std::optional<LostLines> lines;
   std::optional<Mismatch> mismatch;

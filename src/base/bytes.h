@@ -18,7 +18,7 @@ inline std::string_view slice(std::string_view bytes, std::uint64_t offset,
 template <typename Row>
 Row load(std::string_view bytes) {
   Row row{};
-  if (!bytes.empty()) std::memcpy(&row, bytes.data(), std::min(bytes.size(), sizeof row));
+  bytes.copy(reinterpret_cast<char*>(&row), sizeof row);
   return row;
 }
 

@@ -18,6 +18,8 @@ constexpr auto names(Confidence /*tag*/) { return name_list("certain", "likely",
 constexpr auto names(Blame /*tag*/) {
   return name_list("none", "application", "environment", "hardware", "toolchain", "undetermined");
 }
+constexpr auto names(AccessKind /*tag*/) { return name_list("read", "write", "atomic"); }
+constexpr auto names(MemorySpace /*tag*/) { return name_list("global", "generic", "shared", "local"); }
 constexpr auto names(Outcome::Ending /*tag*/) {
   return name_list("exited", "signalled", "timed-out", "interrupted", "not-started");
 }

@@ -1,9 +1,12 @@
 #include "evidence/process_folder.h"
 
+#include "base/build_info.h"
 #include "checks/check_file.h"
+#include "dump/dump_file.h"
 #include "evidence/evidence_json.h"
 #include "recording/reader.h"
 #include "symbols/host_symbols.h"
+#include "symbols/source_text.h"
 
 namespace gpudiag {
 
@@ -12,12 +15,19 @@ struct CallSite {
   Stack frames;
 };
 
+// A line that the dump names by `path`, as it was found when the process ended.
+struct DeviceLine {
+  std::string path;
+  SourceFrame frame;
+};
+
 struct ProcessFile {
   Outcome outcome;
   std::vector<Gap> gaps;
   std::vector<ValueCheck> value_checks;
   std::vector<LineCheck> line_checks;
   std::vector<CallSite> call_sites;
+  std::vector<DeviceLine> device_lines;
 };
 
 void fields(auto& field, Is<WrongValue> auto& wrong) {
@@ -57,12 +67,18 @@ void fields(auto& field, Is<CallSite> auto& site) {
   field("frames", site.frames);
 }
 
+void fields(auto& field, Is<DeviceLine> auto& line) {
+  field("path", line.path);
+  field("frame", line.frame);
+}
+
 void fields(auto& field, Is<ProcessFile> auto& process) {
   field("outcome", process.outcome);
   field("gaps", process.gaps);
   field("value_checks", process.value_checks);
   field("line_checks", process.line_checks);
   field("call_sites", process.call_sites);
+  field("device_lines", process.device_lines);
 }
 
 namespace {
@@ -83,6 +99,39 @@ void add_recording(ProcessEvidence& evidence, Recording recording, const fs::pat
     evidence.gaps.push_back({"part of the recording", problem});
   evidence.recording = std::move(recording);
   evidence.used.push_back(path.filename());
+}
+
+void add_dump(ProcessEvidence& evidence, Dump dump, const fs::path& path) {
+  for (const std::string& problem : dump.problems) evidence.gaps.push_back({"part of the dump", problem});
+  evidence.dump = std::move(dump);
+  evidence.used.push_back(path.filename());
+}
+
+std::optional<fs::path> dump_in(const fs::path& folder) {
+  for (const fs::path& path : files_in(folder)) {
+    if (path.filename().string().starts_with(process_file::kDump)) return path;
+  }
+  return std::nullopt;
+}
+
+std::vector<DeviceLine> find_device_lines(const Dump& dump) {
+  std::vector<DeviceLine> lines;
+  for (const Stop& stop : dump.stops) {
+    Stack found = stop.source;
+    add_source_text(found, {{std::string(build::kSourceFolder), ""}});
+    for (std::size_t i = 0; i < found.size(); ++i) lines.push_back({stop.source[i].file, found[i]});
+  }
+  return lines;
+}
+
+void apply_device_lines(const std::vector<DeviceLine>& lines, Dump& dump) {
+  for (Stop& stop : dump.stops) {
+    for (SourceFrame& frame : stop.source) {
+      const auto line = std::ranges::find_if(
+          lines, [&](const DeviceLine& l) { return l.path == frame.file && l.frame.line == frame.line; });
+      if (line != lines.end()) frame = {line->frame.file, frame.line, frame.function, line->frame.text};
+    }
+  }
 }
 
 void measure_checks(const fs::path& folder, ProcessFile& process) {
@@ -131,13 +180,18 @@ Result<> seal_process_folder(const fs::path& folder, const Outcome& outcome, con
       process.call_sites.push_back({{address}, std::move(frames)});
     }
   }
+  if (const std::optional<fs::path> path = dump_in(folder)) {
+    if (const Result<Dump> dump = read_dump_file(*path)) process.device_lines = find_device_lines(*dump);
+  }
   return write_evidence_file(folder / process_file::kProcess, process);
 }
 
 ProcessEvidence read_process_folder(const fs::path& folder) {
   ProcessEvidence evidence;
+  std::vector<DeviceLine> device_lines;
   if (Result<ProcessFile> process = read_evidence_file<ProcessFile>(folder / process_file::kProcess)) {
     evidence.outcome = process->outcome;
+    device_lines = std::move(process->device_lines);
     evidence.gaps = std::move(process->gaps);
     evidence.value_checks = std::move(process->value_checks);
     evidence.line_checks = std::move(process->line_checks);
@@ -156,9 +210,27 @@ ProcessEvidence read_process_folder(const fs::path& folder) {
     }
   }
 
+  if (const std::optional<fs::path> path = dump_in(folder)) {
+    if (Result<Dump> dump = read_dump_file(*path)) {
+      apply_device_lines(device_lines, *dump);
+      add_dump(evidence, std::move(*dump), *path);
+    } else {
+      evidence.gaps.push_back({"the dump", dump.error().message});
+    }
+  }
+
   if (auto [lines, whole] = tail_of(folder / process_file::kOutput); whole)
     evidence.output = std::move(lines);
   evidence.error_tail = tail_of(folder / process_file::kErrors).first;
+  return evidence;
+}
+
+Result<ProcessEvidence> read_lone_dump(const fs::path& file, const SourceMap& map) {
+  Result<Dump> dump = read_dump_file(file);
+  if (!dump) return dump.error();
+  for (Stop& stop : dump->stops) add_source_text(stop.source, map);
+  ProcessEvidence evidence;
+  add_dump(evidence, std::move(*dump), file);
   return evidence;
 }
 

@@ -11,18 +11,20 @@ namespace gpudiag {
 namespace process_file {
 inline constexpr std::string_view kProcess = "process.json";
 inline constexpr std::string_view kRecording = "recording.bin";
+inline constexpr std::string_view kDump = "dump.core";  // It may be compressed, and have a suffix for that.
 inline constexpr std::string_view kOutput = "stdout.txt";
 inline constexpr std::string_view kErrors = "stderr.txt";
 }  // namespace process_file
 
 // Completes the folder of a process that has just ended. It adds what can be worked out only here and now:
-// the source lines of the recorded calls, and the measures of the result checks.
+// the source lines of the recorded calls and of the dump, and the measures of the result checks.
 Result<> seal_process_folder(const fs::path& folder, const Outcome& outcome, const std::vector<Gap>& gaps);
 
 // What cannot be read is listed in `gaps`, beside all that could.
 ProcessEvidence read_process_folder(const fs::path& folder);
 
-// A recording on its own, with source lines from the programs that it names if they are still there.
+// A recording or a dump on its own, with source lines from the files that it names if they are still there.
 Result<ProcessEvidence> read_lone_recording(const fs::path& file);
+Result<ProcessEvidence> read_lone_dump(const fs::path& file, const SourceMap& map);
 
 }  // namespace gpudiag

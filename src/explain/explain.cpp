@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "base/words.h"
+#include "dump/dump_file.h"
 #include "evidence/process_folder.h"
 #include "gpudiag/commands.h"
 #include "recording/format.h"
@@ -31,8 +32,13 @@ Report report_process(const ProcessEvidence& evidence) {
                 .tool_version = std::string(tool_version()),
                 .time = words::utc(std::chrono::system_clock::now()),
                 .evidence = EvidenceSummary{.used = evidence.used, .missing = evidence.gaps}};
+  if (const std::optional<Dump>& dump = evidence.dump; dump && dump->gpu)
+    report.node = {.driver = dump->driver, .gpus = {*dump->gpu}};
   if (!report.findings.empty()) {
-    report.verdict = verdict_from(report.findings[0], Status::fail);
+    const Finding& root = report.findings[0];
+    const bool open =
+        code::kIncomplete == root.code || (evidence.dump && code::kKernelUnfinished == root.code);
+    report.verdict = verdict_from(root, open ? Status::unknown : Status::fail);
   } else if (const std::optional<Finding> doubt = doubt_about(evidence)) {
     report.findings.push_back(*doubt);
     report.verdict = verdict_from(*doubt, Status::unknown);
@@ -55,8 +61,26 @@ Result<Report> explain_folder(const fs::path& folder) {
                            folder.string(), kManifestFile, process_file::kProcess)};
 }
 
-Result<Report> read_saved_report(const fs::path& path, std::string_view bytes) {
-  Result<Report> report = parse_report(bytes);
+Result<Report> explained(Result<Report> report) {
+  if (report) report->command = "explain";
+  return report;
+}
+
+Result<Report> explain_file(const fs::path& path, const SourceMap& map) {
+  const Result<MappedFile> file = MappedFile::open(path);
+  if (!file) return file.error();
+  const std::string_view bytes = file->bytes();
+  if (bytes.empty()) return Error{fmt::format("`{}` is empty", path.string())};
+  if (may_be_dump(bytes) || bytes.starts_with(format::kMagic)) {
+    const Result<ProcessEvidence> evidence =
+        may_be_dump(bytes) ? read_lone_dump(path, map) : read_lone_recording(path);
+    return evidence ? explained(report_process(*evidence)) : evidence.error();
+  }
+  if (bytes.substr(0, 64).find('{') == std::string_view::npos) {
+    return Error{fmt::format("`{}` is not a GPU core dump, an evidence folder, a recording or a JSON report",
+                             path.string())};
+  }
+  Result<Report> report = parse_report(bytes);  // It comes back as it was written, command and all.
   if (!report) return Error{fmt::format("cannot read `{}`: {}", path.string(), report.error().message)};
   return report;
 }
@@ -64,30 +88,10 @@ Result<Report> read_saved_report(const fs::path& path, std::string_view bytes) {
 }  // namespace
 
 Result<Report> explain(const ExplainOptions& options) {
-  const fs::path& input = options.input;
-  Result<Report> report;
-  if (type_of(input) == fs::file_type::directory) {
-    report = explain_folder(input);
-    if (report && report->evidence) report->evidence->folder = input;
-  } else {
-    const Result<MappedFile> file = MappedFile::open(input);
-    if (!file) return file.error();
-    const std::string_view bytes = file->bytes();
-    if (bytes.empty()) return Error{fmt::format("`{}` is empty", input.string())};
-    if (bytes.substr(0, 64).find('{') != std::string_view::npos && !bytes.starts_with(format::kMagic)) {
-      return read_saved_report(input, bytes);  // It comes back as it was written, command and all.
-    }
-    if (!bytes.starts_with(format::kMagic)) {
-      return Error{
-          fmt::format("`{}` is not an evidence folder, a recording or a JSON report, which is all that "
-                      "this gpudiag explains",
-                      input.string())};
-    }
-    const Result<ProcessEvidence> evidence = read_lone_recording(input);
-    if (!evidence) return evidence.error();
-    report = report_process(*evidence);
-  }
-  if (report) report->command = "explain";
+  if (type_of(options.input) != fs::file_type::directory)
+    return explain_file(options.input, options.source_map);
+  Result<Report> report = explained(explain_folder(options.input));
+  if (report && report->evidence) report->evidence->folder = options.input;
   return report;
 }
 

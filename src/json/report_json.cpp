@@ -15,12 +15,37 @@ void fields(auto& field, Is<Kernel> auto& kernel) {
   field("graph", kernel.graph);
   field("launch", kernel.launch);
   field("launch_count", kernel.launch_count);
+  field("grid_id", kernel.grid_id);
   field("grid", kernel.grid);
   field("block", kernel.block);
   field("shared_bytes", kernel.shared_bytes);
   field("stream", kernel.stream);
   field("arguments", kernel.arguments);
   field("launched_from", kernel.launched_from);
+}
+
+void fields(auto& field, Is<InstructionPlace> auto& place) {
+  field("function", place.function);
+  field("offset", place.offset);
+}
+
+void fields(auto& field, Is<Thread> auto& thread) {
+  field("block", thread.block);
+  field("index", thread.index);
+}
+
+void fields(auto& field, Is<Access> auto& access) {
+  field("kind", access.kind);
+  field("size", access.size);
+  field("space", access.space);
+  field("address", access.address);
+}
+
+void fields(auto& field, Is<WarpPlace> auto& place) {
+  field("kernel", place.kernel);
+  field("source", place.source);
+  field("offset", place.offset);
+  field("warps", place.warps);
 }
 
 void fields(auto& field, Is<SurfacedAt> auto& surfaced) {
@@ -57,6 +82,7 @@ void fields(auto& field, Is<Finding> auto& finding) {
   field("blame", finding.blame);
   field("confidence", finding.confidence);
   field("message", finding.message);
+  field("cause", finding.cause);
   field("case", finding.case_name);
   field("step", finding.step);
   field("host", finding.host);
@@ -64,6 +90,11 @@ void fields(auto& field, Is<Finding> auto& finding) {
   field("time", finding.time);
   field("kernel", finding.kernel);
   field("candidates", finding.candidates);
+  field("source", finding.source);
+  field("instruction", finding.instruction);
+  field("thread", finding.thread);
+  field("access", finding.access);
+  field("places", finding.places);
   field("surfaced_at", finding.surfaced_at);
   field("lines", finding.lines);
   field("mismatch", finding.mismatch);

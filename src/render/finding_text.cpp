@@ -1,5 +1,8 @@
 #include "render/finding_text.h"
 
+#include <algorithm>
+
+#include "base/enum_names.h"
 #include "base/words.h"
 #include "symbols/signature.h"
 #include "symbols/source_text.h"
@@ -7,19 +10,60 @@
 namespace gpudiag {
 namespace {
 
+constexpr std::size_t kLongestType = 48;
+constexpr std::size_t kLongestValue = 50;
+constexpr std::size_t kMostArguments = 12;
+constexpr std::size_t kMostFrames = 8;
+
+std::string joined(const std::vector<std::string>& parts) { return fmt::to_string(fmt::join(parts, ", ")); }
+
 std::string launch_text(const Kernel& kernel) {
   std::vector<std::string> parts;
   if (const SourceFrame* frame = own_frame(kernel.launched_from)) parts.push_back(words::place(*frame));
   if (kernel.launch) {
     parts.push_back("launch " + words::number(*kernel.launch));
     if (kernel.launch_count) parts.back() += " of " + words::number(*kernel.launch_count);
+  } else if (kernel.grid_id) {
+    parts.push_back(fmt::format("grid id {}", *kernel.grid_id));
   }
   if (kernel.grid) parts.push_back("grid " + words::dim(*kernel.grid));
   if (kernel.block) parts.push_back("block " + words::dim(*kernel.block));
   if (kernel.shared_bytes > 0)
     parts.push_back(words::counted(*kernel.shared_bytes, "byte") + " of dynamic shared memory");
-  return fmt::to_string(fmt::join(parts, ", "));
+  return joined(parts);
 }
+
+// The user's own line if there is one, or else any line, or else the function and the offset in it.
+std::string source_text(const Stack& source, const std::optional<Address>& offset) {
+  if (const SourceFrame* own = own_frame(source)) return words::place(*own);
+  if (source.empty()) return "an unknown place";
+  if (source[0].line || !offset) return words::place(source[0]);
+  return fmt::format("`{}`+{}", source[0].function, words::hex(offset->value));
+}
+
+std::string fault_text(const Finding& finding) {
+  std::vector<std::string> parts;
+  if (!finding.source.empty()) {
+    parts.push_back(source_text(
+        finding.source, finding.instruction ? std::optional(finding.instruction->offset) : std::nullopt));
+  }
+  if (const std::optional<Thread>& thread = finding.thread) {
+    parts.push_back("block " + words::dim(thread->block));
+    if (thread->index) parts.push_back("thread " + words::dim(*thread->index));
+  }
+  return joined(parts);
+}
+
+// The templates of PyTorch and its like run to hundreds of characters. JSON has them whole.
+std::string short_type(const std::string& type) {
+  const std::size_t open = type.find('<');
+  const std::size_t close = type.rfind('>');
+  if (type.size() <= kLongestType || open == std::string::npos || close == std::string::npos || close < open)
+    return type;
+  return type.substr(0, open + 1) + "..." + type.substr(close);
+}
+
+Page& put_detail(Page& page) { return page.put(Ink::blue, "      = "); }
 
 void put_excerpt(Page& page, const SourceFrame* frame) {
   if (frame == nullptr || frame->text.empty()) return;
@@ -28,12 +72,47 @@ void put_excerpt(Page& page, const SourceFrame* frame) {
       .line("{}", text.substr(std::min(text.find_first_not_of(" \t"), text.size())));
 }
 
-void put_arguments(Page& page, const Kernel& kernel) {
-  for (std::size_t i = 0; i < kernel.arguments.size(); ++i) {
+void put_launch(Page& page, const Kernel& kernel, std::string_view lead) {
+  if (const std::string text = launch_text(kernel); !text.empty()) page.put(Ink::blue, lead).line("{}", text);
+  put_excerpt(page, own_frame(kernel.launched_from));
+  for (std::size_t i = 0; i < std::min(kernel.arguments.size(), kMostArguments); ++i) {
     const Argument& argument = kernel.arguments[i];
-    page.put(Ink::blue, "      = ")
-        .line("argument {}: {}{}{}{}{}", i + 1, argument.type, argument.type.empty() ? "" : " ",
-              argument.value, argument.points_to.empty() ? "" : ", ", argument.points_to);
+    const std::string& value = argument.value;
+    put_detail(page).line("argument {}: {}{}{}{}{}", i + 1, short_type(argument.type),
+                          argument.type.empty() ? "" : " ",
+                          value.size() > kLongestValue ? value.substr(0, kLongestValue - 1) + "...}" : value,
+                          argument.points_to.empty() ? "" : ", ", argument.points_to);
+  }
+  if (kernel.arguments.size() > kMostArguments)
+    put_detail(page).line("and {} more arguments", kernel.arguments.size() - kMostArguments);
+}
+
+void put_fault(Page& page, const Finding& finding) {
+  page.put(Ink::blue, "    --> ").line("{}", fault_text(finding));
+  put_excerpt(page, own_frame(finding.source));
+  if (const std::optional<Access>& access = finding.access) {
+    const std::string kind(name_of(access->kind));
+    put_detail(page).line(
+        "{}{}{}", access->size ? words::sized(*access->size, kind) : kind,
+        access->space == MemorySpace::generic ? "" : fmt::format(" in {} memory", name_of(access->space)),
+        access->address ? " at " + words::hex(access->address->value) : "");
+  }
+  const Stack& source = finding.source;
+  for (std::size_t i = 0; source.size() > 1 && i < std::min(source.size(), kMostFrames); ++i) {
+    put_detail(page).line("{} `{}`{}", i == 0 ? "in" : "from", source[i].function,
+                          source[i].line ? ", " + words::place(source[i]) : "");
+  }
+  if (source.size() > kMostFrames) put_detail(page).line("and {} more callers", source.size() - kMostFrames);
+}
+
+void put_places(Page& page, const Finding& finding) {
+  for (const WarpPlace& place : finding.places) {
+    const bool other_kernel =
+        !place.kernel.empty() && (!finding.kernel || finding.kernel->name != place.kernel);
+    page.put(Ink::blue, "  warps ")
+        .line("{} at {}{}", place.warps ? words::number(*place.warps) : "some",
+              source_text(place.source, place.offset),
+              other_kernel ? fmt::format(", in `{}`", bare_name(place.kernel)) : "");
   }
 }
 
@@ -44,16 +123,19 @@ void put_headline(Page& page, const Finding& finding, std::string_view label, In
 }
 
 std::string location_text(const Finding& finding) {
-  return finding.kernel ? launch_text(*finding.kernel) : "";
+  const std::string fault = fault_text(finding);
+  if (!finding.kernel || (!fault.empty() && !finding.kernel->launch)) return fault;
+  if (fault.empty()) return launch_text(*finding.kernel);
+  return fault + ", of " +
+         launch_text({.launch = finding.kernel->launch, .launch_count = finding.kernel->launch_count});
 }
 
 void put_finding(Page& page, const Finding& finding, std::string_view label, Ink ink) {
   put_headline(page, finding, label, ink);
-  if (const std::optional<Kernel>& kernel = finding.kernel) {
-    page.put(Ink::blue, "    --> ").line("{}", launch_text(*kernel));
-    put_excerpt(page, own_frame(kernel->launched_from));
-    put_arguments(page, *kernel);
-  }
+  const bool placed = !finding.source.empty() || finding.thread;
+  if (placed) put_fault(page, finding);
+  put_places(page, finding);
+  if (finding.kernel) put_launch(page, *finding.kernel, placed ? " launch " : "    --> ");
   for (const Kernel& candidate : finding.candidates) {
     page.put(Ink::blue, "candidate: ")
         .line("{}, {}", candidate.graph ? "a CUDA graph" : "`" + bare_name(candidate.name) + "`",

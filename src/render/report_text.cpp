@@ -44,7 +44,10 @@ void put_origin(Page& page, const Report& report) {
   const Gpu* gpu = report.node ? report.node->selected_gpu() : nullptr;
   if (gpu == nullptr || !report.node) return;
   const std::optional<Driver>& driver = report.node->driver;
-  page.line("{}GPU {}: {}{}{}", report.replay ? "recorded on " : "", gpu->index, gpu->name,
+  std::string name = gpu->name;
+  if (name.empty() && gpu->compute_capability)
+    name = "compute capability " + words::version(*gpu->compute_capability);
+  page.line("{}GPU {}: {}{}{}", report.replay ? "recorded on " : "", gpu->index, name,
             driver && !driver->version.empty() ? ", driver " + driver->version : "",
             driver && driver->cuda ? ", CUDA " + words::version(*driver->cuda) : "");
 }

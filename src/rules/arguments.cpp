@@ -59,6 +59,12 @@ std::vector<Argument> typed_arguments(std::string_view signature, const std::vec
   return arguments;
 }
 
+std::vector<std::uint64_t> words_of(const Bytes& value) {
+  std::vector<std::uint64_t> all(value.size() / sizeof(std::uint64_t));
+  if (!all.empty()) std::memcpy(all.data(), value.data(), all.size() * sizeof all[0]);
+  return all;
+}
+
 std::optional<std::uint64_t> as_pointer(const Argument& argument, const Bytes& value) {
   if (value.size() != sizeof(std::uint64_t) || !(argument.type.empty() || is_pointer_type(argument.type)))
     return {};

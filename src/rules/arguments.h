@@ -13,6 +13,9 @@ namespace gpudiag {
 std::vector<Argument> typed_arguments(std::string_view signature, const std::vector<Bytes>& values,
                                       bool complete);
 
+// An argument as 64-bit words, any of which may be a pointer inside a struct.
+std::vector<std::uint64_t> words_of(const Bytes& value);
+
 // The value of an argument that is a pointer, or is untyped and of a pointer's size.
 std::optional<std::uint64_t> as_pointer(const Argument& argument, const Bytes& value);
 

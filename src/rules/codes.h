@@ -21,9 +21,10 @@ inline constexpr Code kMisalignedAddress{"misaligned-address", "an address is no
 inline constexpr Code kIllegalInstruction{"illegal-instruction", "a kernel ran an invalid instruction, or jumped astray"};
 inline constexpr Code kStackOverflow{"stack-overflow", "a thread ran out of device stack"};
 inline constexpr Code kDeviceAssert{"device-assert", "an assert failed in a kernel"};
+inline constexpr Code kDeviceTrap{"device-trap", "a kernel gave up with a trap"};
 inline constexpr Code kLaunchFailure{"launch-failure", "a kernel failed, and the driver does not say how"};
 inline constexpr Code kLaunchTimeout{"launch-timeout", "a watchdog ended a kernel that ran too long"};
-inline constexpr Code kKernelUnfinished{"kernel-unfinished", "a kernel was still running when the program was stopped"};
+inline constexpr Code kKernelUnfinished{"kernel-unfinished", "a kernel was still running when the program was stopped or dumped"};
 inline constexpr Code kPrintfOverflow{"printf-overflow", "device printf lines were lost to a full FIFO"};
 inline constexpr Code kWrongResult{"wrong-result", "no error was raised, but the results are not those expected"};
 inline constexpr Code kOutOfMemory{"out-of-memory", "the GPU had too little free memory"};
@@ -43,10 +44,10 @@ inline constexpr Code kIncomplete{"incomplete", "the run was interrupted, or evi
 // clang-format on
 
 inline constexpr std::array kAll = {
-    kIllegalAddress,   kMisalignedAddress, kIllegalInstruction, kStackOverflow,  kDeviceAssert,
-    kLaunchFailure,    kLaunchTimeout,     kKernelUnfinished,   kPrintfOverflow, kWrongResult,
-    kOutOfMemory,      kNoKernelImage,     kUnsupportedPtx,     kNoDriver,       kDriverTooOld,
-    kDriverMismatch,   kDriverFailure,     kSystemNotReady,     kNoDevice,       kDeviceUnavailable,
-    kEccUncorrectable, kNvlinkError,       kCaseFailed,         kIncomplete};
+    kIllegalAddress,    kMisalignedAddress, kIllegalInstruction, kStackOverflow,    kDeviceAssert,
+    kDeviceTrap,        kLaunchFailure,     kLaunchTimeout,      kKernelUnfinished, kPrintfOverflow,
+    kWrongResult,       kOutOfMemory,       kNoKernelImage,      kUnsupportedPtx,   kNoDriver,
+    kDriverTooOld,      kDriverMismatch,    kDriverFailure,      kSystemNotReady,   kNoDevice,
+    kDeviceUnavailable, kEccUncorrectable,  kNvlinkError,        kCaseFailed,       kIncomplete};
 
 }  // namespace gpudiag::code

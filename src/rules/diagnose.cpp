@@ -1,11 +1,13 @@
 #include "rules/diagnose.h"
 
+#include "rules/dump_rules.h"
 #include "rules/fault_rules.h"
 #include "rules/result_rules.h"
 
 namespace gpudiag {
 
 std::vector<Finding> diagnose(const ProcessEvidence& evidence) {
+  if (evidence.dump) return {judge_dump(*evidence.dump)};
   if (evidence.recording) {
     // After a fault, wrong results are only to be expected.
     if (std::optional<Finding> fault = judge_recording(evidence, *evidence.recording))

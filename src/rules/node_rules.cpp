@@ -12,7 +12,8 @@ namespace gpudiag {
 namespace {
 
 constexpr std::uint64_t kMiB = 1U << 20U;
-constexpr std::uint64_t kLeastFreeBytes = 256 * kMiB;  // The largest case takes 93 MiB.
+constexpr std::uint64_t kLeastFreeBytes =
+    256 * kMiB;  // Enough for all but one case, which finds out for itself.
 constexpr std::string_view kSeeReplay = "to see gpudiag work without a GPU: `gpudiag run all --replay`";
 
 Finding obstacle(code::Code code, std::string message, std::string_view help) {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "base/bytes.h"
 #include "base/enum_names.h"
 #include "base/words.h"
+#include "rules/arguments.h"
 #include "rules/codes.h"
 #include "rules/launch_facts.h"
 
@@ -25,16 +25,14 @@ const Launch* last_given(const Recording& recording, std::uint64_t address, std:
       last_counted = call.launches_before;
   }
   const auto holds_pointer = [&](const Bytes& argument) {
-    const std::string_view words(reinterpret_cast<const char*>(argument.data()), argument.size());
-    for (std::size_t i = 0; i < words.size() / sizeof address; ++i) {
-      if (load_at<std::uint64_t>(words, i) - address < bytes) return true;
-    }
-    return false;
+    return std::ranges::any_of(words_of(argument),
+                               [&](std::uint64_t word) { return word - address < bytes; });
   };
-  for (auto launch = recording.launches.rbegin(); launch != recording.launches.rend(); ++launch) {
-    if (launch->number > last_counted || launch->error) continue;
-    if (std::ranges::any_of(launch->arguments, holds_pointer)) return &*launch;
-    if (!launch->arguments_complete) break;  // A graph, say: it may have been given the buffer unseen.
+  for (std::size_t i = recording.launches.size(); i-- > 0;) {
+    const Launch& launch = recording.launches[i];
+    if (launch.number > last_counted || launch.error) continue;
+    if (std::ranges::any_of(launch.arguments, holds_pointer)) return &launch;
+    if (!launch.arguments_complete) break;  // A graph, say: it may have been given the buffer unseen.
   }
   return nullptr;
 }

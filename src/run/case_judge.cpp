@@ -9,6 +9,7 @@
 #include "base/words.h"
 #include "rules/codes.h"
 #include "rules/diagnose.h"
+#include "rules/dump_rules.h"
 #include "symbols/signature.h"
 
 namespace gpudiag {
@@ -165,6 +166,22 @@ Differs compare_attribution(const KnownAnswer& answer, const ProcessEvidence& ev
   return std::nullopt;
 }
 
+// The launch that CUPTI named and the one in the dump must agree. A warp that had exited leaves no shape.
+Differs compare_dump(const Kernel& traced, const Finding& dumped) {
+  const auto shape = [](const Kernel& kernel) {
+    return fmt::format("`{}`, grid {}, block {}", bare_name(kernel.name),
+                       words::dim(kernel.grid.value_or(Dim3{})), words::dim(kernel.block.value_or(Dim3{})));
+  };
+  const std::optional<Kernel>& kernel = dumped.kernel;
+  if (kernel && kernel->name == traced.name && (!kernel->grid || shape(*kernel) == shape(traced)))
+    return std::nullopt;
+  return Difference{.detail = fmt::format("CUPTI named {}, but the dump {}", shape(traced),
+                                          kernel ? "has " + shape(*kernel) : "names no kernel"),
+                    .suggests =
+                        "two runs of one program failed in different places, so the GPU or its driver is "
+                        "unsteady, or one of the two attributions is wrong"};
+}
+
 Differs compare_results(const ProcessEvidence& evidence, const std::vector<Finding>& findings) {
   if (!findings.empty()) {
     return Difference{.detail = finding_text(findings[0]),
@@ -200,6 +217,10 @@ class Judge {
     if (evidence.outcome) {
       result.seconds = std::round((result.seconds.value_or(0) + evidence.outcome->seconds) * 1000) / 1000;
     }
+    if (variant.role == Variant::Role::dump) {
+      judge_dump_run(variant, evidence);
+      return;
+    }
     const std::vector<Finding> findings = diagnose(evidence);
     result.findings.insert(result.findings.end(), findings.begin(), findings.end());
 
@@ -222,6 +243,7 @@ class Judge {
       add_step({"attribution", Status::pass,
                 fmt::format("launch {}, `{}`, is the guilty one", answer.launch, answer.kernel)},
                compare_attribution(answer, evidence, findings[0]), evidence);
+      if (result.status == Status::pass) traced_ = &evidence;
     }
   }
 
@@ -236,11 +258,53 @@ class Judge {
       result.status = Status::skipped;
     } else if (result.status == Status::pass && std::ranges::any_of(result.steps, skipped)) {
       result.status = Status::unknown;
+    } else if (result.status == Status::pass &&
+               std::ranges::count(result.steps, Status::warn, &Step::status) != 0) {
+      result.status = Status::warn;
     }
     return std::move(judgement_);
   }
 
  private:
+  void judge_dump_run(const Variant& variant, const ProcessEvidence& evidence) {
+    if (traced_ == nullptr) {
+      skip(variant.name, "there was no attribution to compare it with");
+      return;
+    }
+    // The driver aborts the program once the dump is written.
+    const bool aborted = evidence.outcome && evidence.outcome->ending == Outcome::Ending::signalled &&
+                         evidence.outcome->signal == SIGABRT;
+    Differs differs = aborted ? std::nullopt : cut_short(evidence);
+    if (!differs && !evidence.dump && evidence.outcome && evidence.outcome->succeeded()) {
+      differs = Difference{.detail = "with dumps on, the faulty variant did not fail",
+                           .suggests = "this driver loses errors while dumps are on"};
+    }
+    if (differs) {
+      add_step({variant.name}, differs, evidence);
+      return;
+    }
+
+    Finding& attributed = judgement_.result.findings.at(0);
+    const Finding dumped = evidence.dump ? judge_dump(*evidence.dump) : Finding();
+    if (!evidence.dump || !attributed.kernel || (!evidence.dump->whole && !dumped.kernel)) {
+      const std::string why = evidence.gaps.empty() ? "the driver wrote no dump" : evidence.gaps[0].why;
+      add_step({variant.name, Status::warn, why + ", so the line, the thread and the address are not known"},
+               {}, evidence);
+      return;
+    }
+    differs = compare_dump(*attributed.kernel, dumped);
+    const bool shaped = dumped.kernel && dumped.kernel->grid;
+    add_step({variant.name, Status::pass,
+              shaped ? "the core dump agrees in kernel and shape"
+                     : "the core dump agrees in kernel, and holds no shape"},
+             differs, evidence);
+    if (differs) {
+      judgement_.result.findings.push_back(dumped);
+    } else {
+      attributed = judge_twin_runs(*traced_, attributed, *evidence.dump);
+    }
+  }
+
   void add_step(Step passed, const Differs& differs, const ProcessEvidence& evidence) {
     CaseResult& result = judgement_.result;
     if (!differs) {
@@ -263,6 +327,7 @@ class Judge {
 
   const Case& case_;
   CaseJudgement judgement_;
+  const ProcessEvidence* traced_ = nullptr;  // The faulty variant's, once its attribution has passed.
 };
 
 }  // namespace

@@ -27,11 +27,14 @@ struct Variant {
     faulty,   // Fails in the known way.
     control,  // Has the bug, but does not show it.
     fixed,
+    dump,  // The faulty variant once more, with core dumps on in place of the recorder.
   };
 
-  std::string name;  // The program's argument, and the name of the step and of its evidence folder.
+  std::string name;  // Of the step and of its evidence folder.
   Role role = Role::fixed;
   std::string purpose;  // What it shows, when it passes.
+
+  [[nodiscard]] std::string argument() const { return role == Role::dump ? "faulty" : name; }
 };
 
 struct Case {

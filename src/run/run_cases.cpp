@@ -61,9 +61,10 @@ Result<> run_variants(const RunOptions& options, const Manifest& manifest, const
       options.on_progress(
           fmt::format("[{}/{}] {}: {}", number, manifest.cases.size(), each.name, variant.name));
       const Result<Outcome> outcome =
-          run_observed({.command = {installation::case_program(each.name), variant.name},
+          run_observed({.command = {installation::case_program(each.name), variant.argument()},
                         .environment = case_environment(manifest.survey.node, gpu),
                         .deadline = options.timeout},
+                       variant.role == Variant::Role::dump ? Mode::dump : Mode::trace,
                        folder / variant_folder(each, variant));
       if (!outcome) return outcome.error();
       if (outcome->abandoned_pid) return {};  // More processes would only pile up on a stuck driver.
@@ -83,11 +84,16 @@ Result<Report> run_live(const RunOptions& options) {
   if (const Result<> ready = prepare_evidence_folder(folder); !ready) return ready.error();
 
   options.on_progress("starting CUDA");
-  const Manifest manifest{.tool_version = std::string(tool_version()),
-                          .time = words::utc(std::chrono::system_clock::now()),
-                          .survey = survey_node(options.device, options.timeout, scratch->path()),
-                          .cases = std::move(*cases)};
+  Manifest manifest{.tool_version = std::string(tool_version()),
+                    .time = words::utc(std::chrono::system_clock::now()),
+                    .survey = survey_node(options.device, options.timeout, scratch->path()),
+                    .cases = std::move(*cases)};
   options.on_progress("");
+  // Under MPS, writing a dump faults the server's other clients too.
+  if (const Gpu* gpu = manifest.survey.node.selected_gpu(); gpu != nullptr && gpu->mps) {
+    for (Case& each : manifest.cases)
+      std::erase_if(each.variants, [](const Variant& v) { return v.role == Variant::Role::dump; });
+  }
   Result<> written = write_manifest(folder, manifest);
   if (written && !node_obstacle(manifest.survey)) {
     written = run_variants(options, manifest, *manifest.survey.node.selected_gpu(), folder);

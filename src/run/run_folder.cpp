@@ -5,7 +5,7 @@
 
 namespace gpudiag {
 
-constexpr auto names(Variant::Role /*tag*/) { return name_list("faulty", "control", "fixed"); }
+constexpr auto names(Variant::Role /*tag*/) { return name_list("faulty", "control", "fixed", "dump"); }
 
 void fields(auto& field, Is<KnownAnswer> auto& answer) {
   field("code", answer.code);

@@ -40,6 +40,12 @@ std::string passing_summary(const Manifest& manifest) {
 }
 
 Verdict run_verdict(const Manifest& manifest, const Report& report) {
+  const auto warned = std::ranges::count(report.cases, Status::warn, &CaseResult::status);
+  if (report.findings.empty() && warned > 0) {
+    return {Status::warn, Blame::none,
+            fmt::format("{}; but for {} of them the driver wrote no usable dump", passing_summary(manifest),
+                        warned)};
+  }
   if (report.findings.empty()) return {Status::pass, Blame::none, passing_summary(manifest)};
   const auto failed = std::ranges::count(report.cases, Status::fail, &CaseResult::status);
   const Finding& root = report.findings[0];
@@ -82,7 +88,13 @@ Report report_run(const fs::path& folder, const Manifest& manifest) {
   }
   report.findings.insert(report.findings.end(), doubts.begin(), doubts.end());
 
-  const auto passed = std::ranges::count(report.cases, Status::pass, &CaseResult::status);
+  if (const Gpu* gpu = node.selected_gpu();
+      gpu != nullptr && gpu->mps && std::ranges::any_of(manifest.cases, &Case::raises_xid)) {
+    summary.missing.push_back(
+        {"core dumps", "the GPU is under MPS, where a dump would fault the other clients"});
+  }
+  const auto passed = std::ranges::count_if(
+      report.cases, [](const CaseResult& c) { return c.status == Status::pass || c.status == Status::warn; });
   if (report.findings.empty() && passed != std::ssize(report.cases)) {
     report.findings.push_back({.code = code::kIncomplete,
                                .message = fmt::format("only {} of {} ran to the end", passed,

@@ -1,11 +1,14 @@
-// Runs an unmodified program with the recorder injected, and leaves its evidence in a folder.
+// Runs an unmodified program under observation, and leaves its evidence in a folder.
 #pragma once
 
 #include "supervisor/supervisor.h"
 
 namespace gpudiag {
 
+// CUPTI and core dumps exclude each other in one process.
+enum class Mode { trace, dump };
+
 // Of `child`, the output files are set here. An error means that the folder could not be written.
-Result<Outcome> run_observed(Child child, const fs::path& folder);
+Result<Outcome> run_observed(Child child, Mode mode, const fs::path& folder);
 
 }  // namespace gpudiag

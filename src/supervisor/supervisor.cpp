@@ -46,7 +46,8 @@ bool redirect(int target, const char* path, int flags) {
 // Runs between fork and exec. Returns only on failure, with errno set.
 void become(const Child& child, pid_t parent, char** arguments, char** environment) {
   setpgid(0, 0);  // Ctrl-C then reaches gpudiag alone, which ends the child by its one policy.
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (child.dump_file.empty())
+    prctl(PR_SET_PDEATHSIG, SIGKILL);  // A process that writes a dump is never killed.
   if (getppid() != parent) return;
   const rlimit no_host_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_host_core);
@@ -57,6 +58,7 @@ void become(const Child& child, pid_t parent, char** arguments, char** environme
       !redirect(STDERR_FILENO, child.error_file.c_str(), kWrite)) {
     return;
   }
+  if (!child.working_folder.empty() && chdir(child.working_folder.c_str()) != 0) return;
   close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
   execve(arguments[0], arguments, environment);
 }
@@ -102,13 +104,24 @@ bool ends_within(pid_t pid, std::chrono::milliseconds limit, bool interruptible)
   }
 }
 
-bool end_child(pid_t pid, const Child& child) {
-  for (const int number : {SIGTERM, SIGKILL}) {
-    kill(-pid, number);
-    kill(pid, number);  // It may have left its group.
+bool finishes_its_dump(pid_t pid, const Child& child) {
+  const Clock::time_point limit = Clock::now() + std::chrono::minutes(1);
+  std::error_code absent;
+  for (std::optional<std::uintmax_t> before; Clock::now() < limit;) {
+    const std::uintmax_t size = fs::file_size(child.dump_file, absent);
+    if (absent || std::exchange(before, size) == size) return false;
     if (ends_within(pid, child.grace, false)) return true;
   }
   return false;
+}
+
+bool end_child(pid_t pid, const Child& child) {
+  const auto ends_by = [&](int number) {
+    kill(-pid, number);
+    kill(pid, number);  // It may have left its group.
+    return ends_within(pid, child.grace, false);
+  };
+  return finishes_its_dump(pid, child) || ends_by(SIGTERM) || ends_by(SIGKILL);
 }
 
 }  // namespace

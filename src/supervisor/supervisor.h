@@ -22,12 +22,15 @@ struct Child {
   EnvironmentChanges environment;
   fs::path output_file;  // The child holds none of the caller's pipes, so it can be abandoned.
   fs::path error_file;
+  fs::path working_folder;  // Empty keeps the caller's.
+  fs::path dump_file;       // Where the driver may write a dump.
   std::chrono::milliseconds deadline{};
   std::chrono::milliseconds grace = std::chrono::seconds(2);  // After each of SIGTERM and SIGKILL.
 };
 
-// At the deadline or an interruption: SIGTERM, then SIGKILL, then the child is abandoned and its pid
-// reported. However it ends, nothing killable of its process group is left.
+// At the deadline or an interruption: a wait of up to a minute while a dump is growing, then SIGTERM, then
+// SIGKILL, then the child is abandoned and its pid reported. However it ends, nothing killable of its process
+// group is left.
 Outcome supervise(const Child& child);
 
 // While one exists, SIGINT, SIGTERM and SIGHUP end the supervised child instead of gpudiag.

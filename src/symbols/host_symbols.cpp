@@ -1,6 +1,5 @@
 #include "symbols/host_symbols.h"
 
-#include <dwarf.h>
 #include <elfutils/libdwfl.h>
 
 #include <algorithm>
@@ -8,7 +7,7 @@
 #include <set>
 #include <span>
 
-#include "symbols/signature.h"
+#include "symbols/inline_chain.h"
 #include "symbols/source_text.h"
 
 namespace gpudiag {
@@ -24,52 +23,6 @@ int no_separate_debug_file(Dwfl_Module*, void**, const char*, Dwarf_Addr, const 
 
 constexpr Dwfl_Callbacks kCallbacks{.find_debuginfo = no_separate_debug_file};
 
-std::string function_name(Dwarf_Die& scope) {
-  Dwarf_Attribute attribute{};
-  for (const unsigned name : {DW_AT_linkage_name, DW_AT_name}) {
-    const char* text = dwarf_formstring(dwarf_attr_integrate(&scope, name, &attribute));
-    if (text != nullptr) return bare_name(demangle(text));
-  }
-  return {};
-}
-
-SourceFrame frame_at(const char* file, Dwarf_Word line) {
-  if (file == nullptr || line == 0) return {};
-  return {.file = fs::path(file).lexically_normal(), .line = static_cast<std::uint32_t>(line)};
-}
-
-// Where the inlined function `scope` was called from.
-SourceFrame caller_of(Dwarf_Die& unit, Dwarf_Die& scope) {
-  Dwarf_Attribute attribute{};
-  Dwarf_Files* files = nullptr;
-  Dwarf_Word file = 0;
-  Dwarf_Word line = 0;
-  if (dwarf_formudata(dwarf_attr(&scope, DW_AT_call_file, &attribute), &file) != 0 ||
-      dwarf_formudata(dwarf_attr(&scope, DW_AT_call_line, &attribute), &line) != 0 ||
-      dwarf_getsrcfiles(&unit, &files, nullptr) != 0) {
-    return {};
-  }
-  return frame_at(dwarf_filesrc(files, file, nullptr, nullptr), line);
-}
-
-// Lists the functions that hold `address`, the innermost first. dwarf_getscopes would miss a lambda, whose
-// entry stands inside a function that does not hold its code.
-bool find_functions(Dwarf_Die& parent, Dwarf_Addr address, int depth, std::vector<Dwarf_Die>& found) {
-  constexpr int kDeepest = 256;
-  Dwarf_Die child{};
-  for (int end = dwarf_child(&parent, &child); end == 0 && depth < kDeepest;
-       end = dwarf_siblingof(&child, &child)) {
-    const int tag = dwarf_tag(&child);
-    const bool holds =
-        (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) && dwarf_haspc(&child, address) == 1;
-    const bool below =
-        (holds || tag != DW_TAG_inlined_subroutine) && find_functions(child, address, depth + 1, found);
-    if (holds) found.push_back(child);
-    if (holds || below) return true;
-  }
-  return false;
-}
-
 Stack frames_at(Dwfl_Module* module, Dwarf_Addr address) {
   Dwarf_Addr bias = 0;
   Dwarf_Die* unit = dwfl_module_addrdie(module, address, &bias);
@@ -78,17 +31,7 @@ Stack frames_at(Dwfl_Module* module, Dwarf_Addr address) {
   int line = 0;
   const char* file =
       dwfl_lineinfo(dwfl_module_getsrc(module, address), nullptr, &line, nullptr, nullptr, nullptr);
-  SourceFrame frame = frame_at(file, static_cast<Dwarf_Word>(line));
-
-  std::vector<Dwarf_Die> functions;
-  find_functions(*unit, address - bias, 0, functions);
-  Stack stack;
-  for (Dwarf_Die& function : functions) {
-    frame.function = function_name(function);
-    if (dwarf_tag(&function) == DW_TAG_subprogram) break;
-    stack.push_back(std::exchange(frame, caller_of(*unit, function)));
-  }
-  stack.push_back(frame);
+  Stack stack = inline_chain(*unit, address - bias, frame_at(file, static_cast<std::uint64_t>(line)));
   std::erase_if(stack, [](const SourceFrame& each) { return !each.line; });
   return stack;
 }

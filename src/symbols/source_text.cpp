@@ -18,10 +18,21 @@ std::string line_of(const fs::path& path, std::uint32_t number) {
   return std::string(take_line(rest).substr(0, kLongestLine));
 }
 
+// Whole folders match, so /src/a is not the start of /src/ab. "." stands for every relative path.
+fs::path moved(const fs::path& file, const SourceMap& map) {
+  for (const auto& [from, to] : map) {
+    const fs::path rest = file.lexically_relative(fs::path(from).lexically_normal());
+    if (rest == ".") return to;
+    if (!rest.empty() && *rest.begin() != "..") return (fs::path(to) / rest).lexically_normal();
+  }
+  return file;
+}
+
 }  // namespace
 
-void add_source_text(Stack& stack) {
+void add_source_text(Stack& stack, const SourceMap& map) {
   for (SourceFrame& frame : stack) {
+    if (!frame.file.empty()) frame.file = moved(frame.file, map);
     if (!frame.line || !frame.text.empty() || is_library_source(frame)) continue;
     const fs::path shipped = installation::data() / frame.file;
     frame.text = line_of(is_there(shipped) ? shipped : fs::path(frame.file), *frame.line);

@@ -8,9 +8,9 @@
 
 namespace gpudiag {
 
-// Fills in each frame's `text`. A relative path is also looked for among gpudiag's own data, where the
-// cases' sources are.
-void add_source_text(Stack& stack);
+// Moves each frame's `file` by `map`, and fills in its `text`. A relative path is also looked for among
+// gpudiag's own data, where the cases' sources are.
+void add_source_text(Stack& stack, const SourceMap& map = {});
 
 // True for the CUDA toolkit's and the system's headers, and for the launch stubs that nvcc writes.
 bool is_library_source(const SourceFrame& frame);

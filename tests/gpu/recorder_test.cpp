@@ -13,7 +13,7 @@ ProcessEvidence observe(const std::string& scenario, EnvironmentChanges environm
   must(run_observed({.command = {installation::prefix() / "libexec/gpudiag/tests/guest", scenario},
                      .environment = std::move(environment),
                      .deadline = std::chrono::minutes(1)},
-                    folder.path()));
+                    Mode::trace, folder.path()));
   return read_process_folder(folder.path());
 }
 

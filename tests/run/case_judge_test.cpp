@@ -40,6 +40,12 @@ TEST(CaseJudge, fails_when_the_error_surfaces_in_another_copy) {
   EXPECT_THAT(run.judge().problem.value().message, HasSubstr("not in an 800-byte copy"));
 }
 
+TEST(CaseJudge, fails_when_the_dump_has_another_shape) {
+  Recorded run("coef-table");
+  run.evidence.at(1).value().dump.value().stops.at(0).grid.block = {64, 1, 1};
+  EXPECT_EQ(run.judge().problem.value().step, "dump");
+}
+
 TEST(CaseJudge, fails_on_another_kind_of_fault) {
   Recorded run("coef-table");
   run.recording().fault.value().error = 715;

@@ -16,6 +16,11 @@ class LiveRun : public testing::Test {
     const std::string folder = installation::data() / "replay" / from;
     sandbox.replace_case(kCase, before + "\nvariant=" + variant + "\n" + R"(
       test "$1" = fixed && variant=fixed
+      if test -n "$CUDA_COREDUMP_FILE" && test $variant = faulty; then
+        test -n "$NO_DUMP" && exit 1
+        xz -dc ')" + folder + R"('/../${DUMP_OF-missing-interface}/dump/dump.core.xz > "$CUDA_COREDUMP_FILE"
+        kill -ABRT $$
+      fi
       cp ')" + folder + R"('/$variant/recording.bin "$GPUDIAG_RECORD_DIR/$$.ring"
       echo "$GPUDIAG_RECORD_DIR" >> ')" +
                                     log() + R"('
@@ -66,6 +71,20 @@ TEST_F(LiveRun, fails_when_the_attribution_is_wrong) {
   const Finding finding = problem(run(), 1);
   EXPECT_EQ(finding.step, "attribution");
   EXPECT_THAT(finding.message, HasSubstr("`newton_temperature`"));
+}
+
+TEST_F(LiveRun, fails_when_the_dump_and_the_trace_disagree) {
+  const Finding finding =
+      problem(run({}, {{"DUMP_OF", "bad-index"}}), 1);  // The same shape, in another kernel.
+  EXPECT_EQ(finding.step, "dump");
+  EXPECT_THAT(finding.message, HasSubstr("but the dump has `gather`"));
+}
+
+TEST_F(LiveRun, warns_when_the_driver_writes_no_dump_and_asks_for_none_under_mps) {
+  EXPECT_EQ(run({}, {{"NO_DUMP", "1"}}).report().verdict.status, Status::warn);
+  const Report shared = run({}, {{"STAND_IN_MPS", "1"}}).report();
+  EXPECT_EQ(shared.verdict.status, Status::pass);
+  EXPECT_THAT(shared.cases.at(0).steps, Not(Contains(testing::Field(&Step::name, "dump"))));
 }
 
 TEST_F(LiveRun, fails_when_the_fixed_variant_gives_wrong_values) {

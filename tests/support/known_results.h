@@ -43,6 +43,26 @@ inline void expect_known_results(const Report& report) {
   EXPECT_EQ(mismatch.beyond_buffer, 8100U);
   EXPECT_THAT(case_in(report, "offset-copy").steps.back().output,
               Contains("B(1,1,2) = 0.5, B(1,1,1500) = 6.6666666e-04"));
+
+  // What the dump adds: each case's cause, and a part of its guilty line.
+  const std::map<std::string, std::pair<std::string, std::string>> dumped = {
+      {"missing-interface", {"floats-as-pointer", "->base[i]"}},
+      {"coef-table", {"overrun", "table[(range"}},
+      {"bad-index", {"wild-index", "table[index[i]]"}},
+      {"offset-overflow", {"offset-overflow", "image[offset]"}},
+      {"use-after-free", {"use-after-free", "weights[i]"}},
+      {"unchecked-allocation", {"failed-allocation", "values[i]"}},
+      {"misaligned-vector", {"misaligned-pointer", "float4"}},
+      {"device-assert", {"", "assert("}},
+      {"shared-overrun", {"shared-overrun", "tile["}},
+      {"stack-overflow", {"stack-overflow", "find_root"}}};
+  for (const auto& [name, answer] : dumped) {
+    const Finding& finding = case_in(report, name).findings.at(0);
+    EXPECT_EQ(finding.cause, answer.first);
+    EXPECT_THAT(finding.source.at(0).text, HasSubstr(answer.second));
+    EXPECT_TRUE(finding.thread.value().index) << name;
+  }
+  EXPECT_EQ(case_in(report, "bad-index").findings.at(0).thread.value().index, (Dim3{210, 0, 0}));
 }
 
 }  // namespace gpudiag::test
