@@ -16,7 +16,7 @@ configure_file(src/base/build_info.h.in generated/base/build_info.h @ONLY)
 
 # All that a user runs, without the tests.
 add_custom_target(product)
-add_dependencies(product gpudiag node-probe gpudiag-trace)
+add_dependencies(product gpudiag)
 
 add_subdirectory(src)
 add_subdirectory(cmd)

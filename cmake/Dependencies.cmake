@@ -21,6 +21,9 @@ set(GPUDIAG_TOOLKIT_PARTS "${toolkit}" "${toolkit}/targets/x86_64-linux" "${tool
 find_path(CUPTI_INCLUDE_DIR cupti.h HINTS ${GPUDIAG_TOOLKIT_PARTS} PATH_SUFFIXES include REQUIRED)
 find_library(CUPTI_LIBRARY cupti HINTS ${GPUDIAG_TOOLKIT_PARTS} PATH_SUFFIXES lib64 lib REQUIRED)
 
+find_path(NVML_INCLUDE_DIR nvml.h PATH_SUFFIXES include REQUIRED
+          HINTS ${GPUDIAG_TOOLKIT_PARTS} "${PROJECT_SOURCE_DIR}/.deps/nvml/targets/x86_64-linux")
+
 # The format of core dumps. These two headers need no library of NVIDIA's.
 find_path(DUMP_INCLUDE_DIR cudacoredump.h PATH_SUFFIXES include REQUIRED
           HINTS "${PROJECT_SOURCE_DIR}/.deps/debugger/targets/x86_64-linux" "${toolkit}/extras/Debugger" ${GPUDIAG_TOOLKIT_PARTS})
@@ -28,7 +31,8 @@ add_library(dump_headers INTERFACE)
 target_include_directories(dump_headers SYSTEM INTERFACE "${DUMP_INCLUDE_DIR}")
 
 add_library(cuda_headers INTERFACE)
-target_include_directories(cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS} "${CUPTI_INCLUDE_DIR}")
+target_include_directories(cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS} "${CUPTI_INCLUDE_DIR}"
+                           "${NVML_INCLUDE_DIR}")
 
 add_library(project_headers INTERFACE)
 target_include_directories(project_headers INTERFACE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src"

@@ -10,7 +10,7 @@ Subcommand add_explain(CLI::App& app) {
   parser->footer(R"(Examples:
   gpudiag explain job.core.xz                      a GPU core dump, compressed or not
   gpudiag explain job.core --source-map /build=.   with sources that have moved
-  gpudiag explain evidence/                        what `gpudiag run --evidence` kept
+  gpudiag explain evidence/                        what `run` or `exec` kept, for one process or a whole job
   gpudiag explain report.json                      a report that `--output` saved)");
   parser
       ->add_option("INPUT", options->input,

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <iostream>
+#include <span>
 
 #include "subcommand.h"
 #include "terminal.h"
@@ -9,9 +10,9 @@
 namespace gpudiag::cmd {
 namespace {
 
-int refuse(std::string_view message) {
+int refuse(std::string_view message, int status = kExitUsage) {
   spdlog::error("{}", printable(message));
-  return kExitUsage;
+  return status;
 }
 
 void add_output_options(CLI::App& parser, OutputOptions& output) {
@@ -45,9 +46,18 @@ std::string usage_message(CLI::App& app, const CLI::ParseError& error) {
                      hint.empty() ? see_help : hint);
 }
 
+// How many of the words are gpudiag's own. The rest are a program's, which CLI11 must not see: it would
+// split `[a,b]`, and take the program's flags for ours.
+std::size_t own_words(const CLI::App& parser, std::span<char*> words) {
+  std::size_t count = 2;
+  while (count < words.size() && words[count][0] == '-' && std::string_view(words[count]) != "--") {
+    const CLI::Option* option = parser.get_option_no_throw(words[count]);
+    count += option != nullptr && option->get_items_expected_min() > 0 ? 2 : 1;
+  }
+  return std::min(count, words.size());
+}
+
 int answer(const Subcommand& command, const OutputOptions& output) {
-  if (output.verbose) spdlog::set_level(spdlog::level::debug);
-  if (output.quiet) spdlog::set_level(spdlog::level::err);
   if (const Result<> usable = output.file.empty() ? Result<>() : check_report_path(output.file); !usable) {
     return refuse(usable.error().message);
   }
@@ -57,7 +67,8 @@ int answer(const Subcommand& command, const OutputOptions& output) {
   // Saved first, since printing to a closed pipe ends the process.
   const Result<> saved = output.file.empty() ? Result<>() : save_report(*report, output.file);
   std::cout << (output.json ? render_json(*report)
-                            : render_text(*report, {takes_colour(STDOUT_FILENO), output.details}));
+                            : render_text(*report, {.colour = takes_colour(STDOUT_FILENO),
+                                                    .details = output.details}));
   if (!std::cout.flush()) return refuse("cannot write the report to standard output");
   return saved ? exit_status(*report) : refuse(saved.error().message);
 }
@@ -67,11 +78,12 @@ int run_command_line(int argc, char** argv) {
   app.set_version_flag("--version", "gpudiag " + std::string(tool_version()));
   app.require_subcommand(1);
   OutputOptions output;
-  const std::array commands = {add_list(app), add_run(app), add_explain(app)};
+  const std::array commands = {add_list(app), add_run(app), add_exec(app), add_explain(app)};
   for (const Subcommand& command : commands) add_output_options(*command.parser, output);
   app.footer(R"(Examples:
   gpudiag run all                  reproduce the known failures on this node's GPU
   gpudiag run all --replay         see it work without a GPU
+  gpudiag exec -- python train.py  diagnose your own program's first GPU failure
   gpudiag explain job.core         the line, the thread and the address from a GPU core dump
 
 Exit status: 0 pass, 1 failure found, 2 bad usage or unreadable input, 3 could not tell.)");
@@ -80,14 +92,26 @@ Exit status: 0 pass, 1 failure found, 2 bad usage or unreadable input, 3 could n
     std::cerr << app.help();
     return kExitUsage;
   }
+  const std::span words(argv, static_cast<std::size_t>(argc));
+  const auto* wrapper = std::ranges::find_if(
+      commands, [&](const Subcommand& c) { return c.take_over && c.parser->get_name() == words[1]; });
+  const bool wraps = wrapper != commands.end();
+  const std::size_t own = wraps ? own_words(*wrapper->parser, words) : words.size();
   try {
-    app.parse(argc, argv);
+    app.parse(static_cast<int>(own), argv);
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    return refuse(usage_message(app, error));
+    return refuse(usage_message(app, error), wraps ? int{kExecOwnError} : int{kExitUsage});
   }
-  return answer(*std::ranges::find_if(commands, &CLI::App::parsed, &Subcommand::parser), output);
+  if (output.verbose) spdlog::set_level(spdlog::level::debug);
+  if (output.quiet) spdlog::set_level(spdlog::level::err);
+  if (!wraps) return answer(*std::ranges::find_if(commands, &CLI::App::parsed, &Subcommand::parser), output);
+
+  const std::span program =
+      words.subspan(own + (own < words.size() && std::string_view(words[own]) == "--" ? 1 : 0));
+  const Result<int> status = wrapper->take_over(output, {program.begin(), program.end()});
+  return status ? *status : refuse(status.error().message, kExecOwnError);
 }
 
 }  // namespace
@@ -99,6 +123,7 @@ int main(int argc, char** argv) {
     return gpudiag::cmd::run_command_line(argc, argv);
   } catch (const std::exception& error) {
     std::cerr << "gpudiag: internal error, please report it: " << error.what() << '\n';
-    return gpudiag::kExitUnknown;
+    return argc > 1 && std::string_view(argv[1]) == "exec" ? int{gpudiag::kExecOwnError}
+                                                           : int{gpudiag::kExitUnknown};
   }
 }

@@ -1,27 +1,10 @@
 #include <unistd.h>
 
-#include <charconv>
-#include <cmath>
-
+#include "duration.h"
 #include "subcommand.h"
 #include "terminal.h"
 
 namespace gpudiag::cmd {
-namespace {
-
-Result<std::chrono::milliseconds> parse_timeout(std::string_view text) {
-  constexpr double kDay = 86'400'000;
-  const std::map<std::string_view, double> units = {
-      {"", 1000}, {"ms", 1}, {"s", 1000}, {"m", 60'000}, {"h", 3'600'000}};
-  double amount = 0;
-  const auto unit = units.find({std::from_chars(text.begin(), text.end(), amount).ptr, text.end()});
-  const double milliseconds = unit == units.end() ? 0 : amount * unit->second;
-  if (milliseconds >= 1 && milliseconds <= kDay) return std::chrono::milliseconds(std::llround(milliseconds));
-  return Error{"`--timeout " + std::string(text) +
-               "` is not a time from 1ms to 24h, such as 30, 500ms or 2m"};
-}
-
-}  // namespace
 
 Subcommand add_run(CLI::App& app) {
   const auto options = std::make_shared<RunOptions>();
@@ -51,7 +34,7 @@ monitors may count against the node. --fixed-only raises none.)");
       ->excludes(device);
 
   return {parser, [options, timeout](const OutputOptions& output) -> Result<Report> {
-            const Result<std::chrono::milliseconds> deadline = parse_timeout(*timeout);
+            const Result<std::chrono::milliseconds> deadline = parse_duration("--timeout", *timeout);
             if (!deadline) return deadline.error();
             options->timeout = *deadline;
             if (is_terminal(STDERR_FILENO) && !output.quiet && !output.verbose)

@@ -22,10 +22,13 @@ struct OutputOptions {
 struct Subcommand {
   CLI::App* parser;
   std::function<Result<Report>(const OutputOptions&)> call;
+  // In place of `call`, for a command whose standard output and exit status are not the report's.
+  std::function<Result<int>(const OutputOptions&, std::vector<std::string> program)> take_over;
 };
 
 Subcommand add_list(CLI::App& app);
 Subcommand add_run(CLI::App& app);
+Subcommand add_exec(CLI::App& app);
 Subcommand add_explain(CLI::App& app);
 
 }  // namespace gpudiag::cmd

@@ -6,9 +6,9 @@ cd "$(dirname "$0")/.."
 
 packages=(g++ cmake ninja-build pkgconf binutils bsdutils libcli11-dev nlohmann-json3-dev libspdlog-dev
   libfmt-dev libdw-dev libarchive-dev zlib1g-dev liblzma-dev libzstd-dev xz-utils zstd
-  libgtest-dev libgmock-dev libvalijson-dev)
+  libgtest-dev libgmock-dev libvalijson-dev python3)
 if [[ ${1-} == --lint ]]; then
-  packages+=(git clang-format-19 clang-tidy-19 shellcheck)
+  packages+=(git clang-format-19 clang-tidy-19 shellcheck flake8 mypy)
 fi
 
 install_debian_packages() {
@@ -69,6 +69,7 @@ if ! printf '12.5\n%s\n' "$(cuda_release)" | sort --check=quiet --version-sort; 
 fi
 release=$(cuda_release)
 has_part cupti include/cupti.h || from_conda_forge cupti "cuda-cupti-dev=${release%.*}"
+has_part nvml include/nvml.h || from_conda_forge nvml --no-deps cuda-nvml-dev
 # Older headers do not describe all that today's drivers write into a dump.
 has_part debugger include/cudadebugger.h CUDBG_EXCEPTION_WARP_MMU_FAULT || from_conda_forge debugger --no-deps 'cuda-gdb>=13.2'
 has_part nvdisasm bin/nvdisasm || from_conda_forge nvdisasm --no-deps cuda-nvdisasm

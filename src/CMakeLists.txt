@@ -17,7 +17,16 @@ add_library(gpudiag_core STATIC
   dump/sections.cpp
   dump/warp_state.cpp
   evidence/process_folder.cpp
+  exec/collector.cpp
+  exec/exec_program.cpp
+  exec/foreground.cpp
+  exec/hangs.cpp
+  exec/job_folder.cpp
+  exec/job_report.cpp
+  exec/name_pattern.cpp
+  exec/process_table.cpp
   explain/explain.cpp
+  explain/job_parts.cpp
   json/report_json.cpp
   node/node_survey.cpp
   recording/reader.cpp
@@ -29,15 +38,20 @@ add_library(gpudiag_core STATIC
   rules/attribution.cpp
   rules/cuda_errors.cpp
   rules/diagnose.cpp
+  rules/dump_join.cpp
   rules/dump_rules.cpp
   rules/fault_causes.cpp
   rules/fault_rules.cpp
   rules/guilty_thread.cpp
+  rules/job_rules.cpp
   rules/known_memory.cpp
   rules/launch_facts.cpp
   rules/memory_map.cpp
   rules/node_rules.cpp
+  rules/refusal_rules.cpp
   rules/result_rules.cpp
+  rules/xid_rules.cpp
+  rules/xids.cpp
   run/case_judge.cpp
   run/case_table.cpp
   run/catalog.cpp
@@ -49,7 +63,9 @@ add_library(gpudiag_core STATIC
   sass/instruction.cpp
   sass/memory_operation.cpp
   sass/thread_replay.cpp
+  supervisor/observation.cpp
   supervisor/observed_run.cpp
+  supervisor/spawn.cpp
   supervisor/supervisor.cpp
   symbols/host_symbols.cpp
   symbols/inline_chain.cpp

@@ -16,9 +16,7 @@ function(add_test_program name)
 endfunction()
 target_compile_options(test_support PRIVATE -O0)
 
-add_library(stand_in_driver SHARED stand_ins/driver.cpp)
-target_link_libraries(stand_in_driver PRIVATE cuda_headers)
-set_target_properties(stand_in_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY stand_ins)
+add_subdirectory(stand_ins)
 
 list(GET GPUDIAG_SUPPORTED_GPUS -1 newest_gpu)
 add_custom_command(OUTPUT printing.cubin DEPENDS recorder/printing.cu
@@ -34,7 +32,7 @@ list(JOIN GPUDIAG_SUPPORTED_GPUS "," supported)
 set_source_files_properties(sass/nvdisasm_test.cpp PROPERTIES COMPILE_DEFINITIONS
                             "NVCC=\"${CMAKE_CUDA_COMPILER}\";NVDISASM=\"${NVDISASM}\";SUPPORTED_GPUS=${supported}")
 set_source_files_properties(symbols/host_symbols_test.cpp PROPERTIES COMPILE_OPTIONS "-g;-O1")
-add_dependencies(unit-tests gpudiag node-probe gpudiag-trace stand_in_driver)
+add_dependencies(unit-tests gpudiag node-probe xid-listener gpudiag-trace gpudiag-preload stand_ins)
 gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 
 add_subdirectory(fuzz)
@@ -47,7 +45,7 @@ file(GLOB sources CONFIGURE_DEPENDS gpu/*.cpp)
 add_test_program(gpudiag-gpu-tests ${sources})
 set_target_properties(gpudiag-gpu-tests PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/gpudiag")
 install(TARGETS gpudiag-gpu-tests RUNTIME_DEPENDENCY_SET bundled DESTINATION bin)
-install(FILES gpu/faults.cu gpu/guest.cu DESTINATION share/gpudiag/tests/gpu)
+install(FILES gpu/faults.cu gpu/frameworks.py gpu/guest.cu DESTINATION share/gpudiag/tests/gpu)
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/doc" "${PROJECT_BINARY_DIR}/share/gpudiag")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/docs" "${PROJECT_BINARY_DIR}/share/doc/gpudiag" SYMBOLIC)
 file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}/share/gpudiag/tests" SYMBOLIC)

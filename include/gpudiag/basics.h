@@ -33,13 +33,16 @@ using Stack = std::vector<SourceFrame>;
 // Where source files are now: the first entry whose first path begins a file's path replaces that part.
 using SourceMap = std::vector<std::pair<std::string, std::string>>;
 
+// CUPTI and core dumps exclude each other in one process.
+enum class Mode { dump, trace };
+
 // How a supervised process ended.
 struct Outcome {
   enum class Ending { exited, signalled, timed_out, interrupted, not_started };
 
   Ending ending = Ending::exited;
   std::optional<int> exit_status;
-  std::optional<int> signal;
+  std::optional<int> signal;         // Known only for gpudiag's own child.
   std::optional<int> abandoned_pid;  // It outlived SIGKILL, so it is stuck in the kernel.
   std::string start_error;
   double seconds = 0;

@@ -27,6 +27,29 @@ struct RunOptions {
   std::function<void(std::string_view)> on_progress = [](std::string_view) {};
 };
 
+struct ExecOptions {
+  std::vector<std::string> command;
+  Mode mode = Mode::dump;
+  std::string output;    // Where to save the report. This and the next take %h, %r, %p and %j.
+  std::string evidence;  // The folder to keep evidence under. Empty is TMPDIR.
+  std::uint64_t evidence_limit_bytes = std::uint64_t{512} << 20U;
+  std::optional<std::chrono::milliseconds> hang_after;
+  std::optional<std::uint64_t> guard_alignment;  // Empty leaves allocations to the driver.
+  std::optional<std::uint64_t> printf_fifo_bytes;
+
+  // Given the report so far, each time that a new failure is found while the program goes on.
+  std::function<void(const Report&)> on_failure = [](const Report&) {};
+};
+
+// `exec` exits as `timeout` does, where it does not exit as its program did.
+enum ExecStatus { kExecHang = 124, kExecOwnError = 125, kExecCannotRun = 126, kExecNotFound = 127 };
+
+struct Executed {
+  Report report;
+  int status = 0;
+  bool interrupted = false;  // Ctrl-C ended the program, which a shell learns only if it ends gpudiag too.
+};
+
 struct ExplainOptions {
   std::filesystem::path input;
   SourceMap source_map;  // For a dump.
@@ -34,6 +57,7 @@ struct ExplainOptions {
 
 [[nodiscard]] Report list_catalog();
 [[nodiscard]] Result<Report> run_cases(const RunOptions& options);
+[[nodiscard]] Result<Executed> exec_program(const ExecOptions& options);
 [[nodiscard]] Result<Report> explain(const ExplainOptions& options);
 
 // Refuses a file that `save_report` could not write, before any work is spent on the report.

@@ -25,6 +25,7 @@ struct AddressRange {
   std::uint64_t last = 0;
 
   [[nodiscard]] bool exact() const { return first == last; }
+  [[nodiscard]] bool holds(std::uint64_t address) const { return first <= address && address <= last; }
 };
 
 // One thread's part in a faulting memory instruction.

@@ -53,8 +53,22 @@ struct Gap {
   std::string why;
 };
 
+// What gpudiag saw of a process from outside. Times are in seconds since 1970.
+struct Witnessed {
+  std::string host;
+  std::optional<int> pid;
+  bool dumps_on = false;
+  std::optional<int> start_error;  // What cuInit returned, if it failed.
+  std::optional<double> start_error_at;
+  std::optional<double> dumped_at;
+  std::optional<double> ended_at;
+  std::optional<double> stalled_seconds;  // For this long no launch had finished, so it was taken to hang.
+  std::vector<AddressRange> host_memory;  // As the dump was written.
+};
+
 struct ProcessEvidence {
-  std::optional<Outcome> outcome;
+  std::optional<Outcome> outcome;  // Empty while it is running.
+  Witnessed witnessed;
   std::optional<Recording> recording;
   CallSites call_sites;
   std::optional<Dump> dump;

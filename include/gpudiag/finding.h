@@ -23,7 +23,7 @@ struct Argument {
 };
 
 struct Kernel {
-  std::string name;  // Demangled. Empty for a graph launch.
+  std::string name;  // Demangled. Empty when only a graph's launch is known.
   bool graph = false;
   std::optional<std::uint64_t> launch;
   std::optional<std::uint64_t> launch_count;
@@ -33,7 +33,38 @@ struct Kernel {
   std::optional<std::uint64_t> shared_bytes;
   std::optional<std::uint64_t> stream;
   std::vector<Argument> arguments;
-  Stack launched_from;
+  Stack launched_from;  // For a graph's kernel, from where it was put into the graph.
+  Stack replayed_from;  // From where that graph was launched.
+  bool no_python_frame = false;
+};
+
+// The allocation that a faulting address lay in, or missed.
+struct MemoryBlock {
+  Address address;
+  std::uint64_t bytes = 0;
+  std::string pool;
+  Stack allocated_at;
+  bool freed = false;
+  Stack freed_at;
+};
+
+// One process of a job, and what became of it.
+struct ProcessResult {
+  enum class State {
+    finished,
+    failed,   // It has a GPU failure of its own.
+    ended,    // Badly, but with no GPU failure.
+    waiting,  // In a collective.
+    running,
+  };
+
+  std::string host;
+  std::optional<int> pid;
+  std::optional<int> rank;
+  std::optional<int> ranks;
+  State state = State::finished;
+  std::string summary;                 // It follows the process's name: "exited with status 1".
+  std::optional<double> unix_seconds;  // When it failed or ended.
 };
 
 struct InstructionPlace {
@@ -97,19 +128,25 @@ struct Finding {
   std::string cause;      // The likely one, by a stable name.
   std::string case_name;  // With `step`, where a `case-failed` finding belongs.
   std::string step;
+  bool warning = false;  // The program succeeded all the same.
   std::string host;
+  std::optional<int> rank;
+  std::optional<int> pid;
   std::string gpu;
   std::string time;
   std::optional<Kernel> kernel;
-  std::vector<Kernel> candidates;  // In place of `kernel`, where the evidence leaves several.
+  std::vector<Kernel> candidates;  // Where the evidence leaves several launches.
+  std::vector<Kernel> preceding;   // The launches just before, oldest first.
   Stack source;
   std::optional<InstructionPlace> instruction;
   std::optional<Thread> thread;
   std::optional<Access> access;
+  std::optional<MemoryBlock> allocation;
   std::vector<WarpPlace> places;  // Where there is more than one warp.
   std::optional<SurfacedAt> surfaced_at;
   std::optional<LostLines> lines;
   std::optional<Mismatch> mismatch;
+  std::vector<ProcessResult> knock_on;
   std::vector<std::string> notes;
   std::vector<std::string> help;
 };

@@ -48,6 +48,13 @@ struct Runtime {
   std::vector<Version> ptx;
 };
 
+// An error that the driver reported for a GPU, whichever process caused it.
+struct Xid {
+  int number = 0;
+  std::string gpu;
+  double unix_seconds = 0;
+};
+
 struct Node {
   std::string host;
   std::string os;

@@ -11,7 +11,8 @@
 
 namespace gpudiag {
 
-// Host return addresses, innermost first. `CallSites` turns them into source lines.
+// Host return addresses, or numbers that stand for Python frames, innermost first. `CallSites` turns them
+// into source lines.
 using ReturnAddresses = std::vector<std::uint64_t>;
 using CallSites = std::map<std::uint64_t, Stack>;
 
@@ -24,12 +25,16 @@ struct Launch {
   bool graph = false;
   bool prints = false;      // The kernel calls device printf.
   bool breadcrumb = false;  // A breadcrumb was queued behind it.
-  bool untracked = false;   // Its stream found no place in the table of streams.
+  bool untracked = false;   // No breadcrumbs follow its stream.
+  bool finished = false;    // A breadcrumb, or a wait that succeeded, shows it.
+  bool no_python_frame = false;
   Dim3 grid{};
   Dim3 block{};
   std::uint32_t shared_bytes = 0;
   std::vector<Bytes> arguments;  // The leading ones that fitted in the record.
   bool arguments_complete = false;
+  std::optional<std::uint64_t> digest;  // Of the others.
+  std::uint64_t least_grid_id = 0;
   std::optional<int> error;
   std::uint64_t time_unix_ns = 0;
   ReturnAddresses site;
@@ -48,6 +53,13 @@ struct Call {
   ReturnAddresses site;
 };
 
+// The last time that a call failed at one place, with an error that is not sticky.
+struct Refusal {
+  Call call;
+  std::optional<Launch> launch;
+  bool retried = false;  // It succeeded later, from the same place or for the same kernel.
+};
+
 struct StreamProgress {
   std::uint32_t context = 0;
   std::uint64_t stream = 0;
@@ -61,6 +73,8 @@ struct Allocation {
   Kind kind = Kind::device;
   Address address;
   std::uint64_t bytes = 0;
+  std::uint32_t context = 0;
+  std::string pool;  // The library that hands out pieces of it.
   std::uint64_t launches_before = 0;
   std::optional<std::uint64_t> launches_before_free;  // Empty while it is live.
   ReturnAddresses site;
@@ -77,11 +91,18 @@ struct HostModule {
 
 struct Recording {
   int pid = 0;
+  std::optional<int> rank;
+  std::optional<int> ranks;
+  bool breadcrumbs = false;
   std::uint64_t launch_count = 0;
   std::vector<Launch> launches;  // The most recent ones, oldest first.
   std::vector<Call> calls;       // Likewise.
   std::optional<Call> fault;     // The first call to return a sticky error. Recording stops there.
   std::uint64_t errors_after_fault = 0;
+  std::vector<Launch> graph_nodes;            // Their `number` counts the launches before they were made.
+  std::vector<Refusal> refusals;              // Oldest first.
+  std::map<std::uint32_t, std::string> gpus;  // The UUID of each context's GPU.
+  CallSites python_frames;
   std::vector<StreamProgress> streams;
   std::vector<Allocation> allocations;
   std::vector<HostModule> modules;
@@ -91,6 +112,7 @@ struct Recording {
   // Each of these, when false, forbids a kind of claim.
   bool allocations_complete = true;  // "Outside every allocation".
   bool progress_complete = true;     // "No other launch was unfinished".
+  bool graph_nodes_complete = true;  // "No other node of a graph fits".
   bool events_complete = true;       // "No other launch printed", and the like.
 
   std::vector<std::string> problems;  // What was not recorded or could not be read, and why.

@@ -59,6 +59,16 @@ struct Catalog {
   std::vector<CatalogEntry> codes;
 };
 
+// What `exec` ran, and how much of it was watched.
+struct Program {
+  std::string name;  // Its arguments may hold secrets, and are not kept.
+  Mode mode = Mode::dump;
+  std::optional<Outcome> outcome;  // Empty while it is running.
+  std::uint64_t processes = 0;     // Those that started CUDA.
+  std::uint64_t launches = 0;
+  bool results_checked = false;
+};
+
 struct Report {
   int schema_version = kSchemaVersion;
   Verdict verdict;
@@ -66,6 +76,10 @@ struct Report {
   bool replay = false;
   std::vector<CaseResult> cases;
   std::optional<Catalog> catalog;
+  std::optional<Program> program;
+  std::vector<ProcessResult> processes;
+  std::string ranks_not_seen;  // "1,4-7"
+  std::vector<Xid> xids;
   std::string tool_version;
   std::string command;
   std::string time;
@@ -75,6 +89,7 @@ struct Report {
 
 struct TextStyle {
   bool colour = false;
+  bool brief = false;    // Only the headline and the place of each finding.
   bool details = false;  // Every diagnosis in full, however many cases there are.
 };
 

@@ -4,8 +4,8 @@
 #include <dlfcn.h>
 #include <strings.h>
 
+#include <bit>
 #include <cstdio>
-#include <span>
 
 #include "driver_symbol.h"
 #include "json/common_fields.h"
@@ -14,15 +14,6 @@ namespace gpudiag {
 namespace {
 
 #define CALL(function, ...) call<decltype(&(function))>(GPUDIAG_SYMBOL_NAME(function), __VA_ARGS__)
-
-std::string uuid_text(const CUuuid& uuid) {
-  const std::span bytes(reinterpret_cast<const unsigned char*>(uuid.bytes), sizeof uuid.bytes);
-  const auto part = [&](std::size_t first, std::size_t count) {
-    return fmt::join(bytes.subspan(first, count), "");
-  };
-  return fmt::format("GPU-{:02x}-{:02x}-{:02x}-{:02x}-{:02x}", part(0, 4), part(4, 2), part(6, 2), part(8, 2),
-                     part(10, 6));
-}
 
 // A MIG instance's UUID is written with "MIG-" where the driver's bytes give us "GPU-".
 bool is_named_by(const Gpu& gpu, const std::string& device) {
@@ -90,7 +81,8 @@ class Probe {
           !CALL(cuDeviceTotalMem, &memory, device)) {
         break;
       }
-      Gpu gpu{index, uuid_text(uuid), name.data(), pci.data()};
+      Gpu gpu{index, words::gpu_uuid(std::bit_cast<std::array<std::uint8_t, 16>>(uuid)), name.data(),
+              pci.data()};
       gpu.compute_capability = {attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
                                 attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)};
       gpu.memory_bytes = memory;

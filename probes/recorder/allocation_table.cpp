@@ -2,17 +2,13 @@
 
 namespace gpudiag::recorder {
 
-void AllocationTable::add(format::AllocationKind kind, std::uint64_t address, std::uint64_t bytes,
-                          std::uint32_t context, const format::Frames& site) {
+void AllocationTable::add(format::Allocation entry, const format::Frames& site) {
+  const std::uint64_t address = entry.address;
   // The driver hands an address out again only after a free, even if that was by a way we do not see.
   if (const auto stale = live_.find(address); stale != live_.end()) retire(stale, 0);
 
-  const format::Allocation entry{.address = address,
-                                 .bytes = bytes,
-                                 .launches_before = ring_.header().launches,
-                                 .kind = kind,
-                                 .context = context,
-                                 .site = intern(site)};
+  entry.launches_before = ring_.header().launches;
+  entry.site = intern(site);
   if (const std::uint32_t number = ring_.append(format::kAllocations, entry); number != 0) {
     live_[address] = number - 1;
   } else if (!freed_.empty()) {

@@ -14,8 +14,7 @@ class AllocationTable {
   explicit AllocationTable(Ring& ring) : ring_(ring) {}
 
   // When live allocations alone fill the table, the recording is marked and this one is left out.
-  void add(format::AllocationKind kind, std::uint64_t address, std::uint64_t bytes, std::uint32_t context,
-           const format::Frames& site);
+  void add(format::Allocation entry, const format::Frames& site);
 
   // Frees every allocation that begins in the range: one cuMemUnmap can undo many mappings.
   void free(std::uint64_t address, std::uint64_t bytes, const format::Frames& site);

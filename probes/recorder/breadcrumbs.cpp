@@ -25,7 +25,8 @@ Breadcrumbs::Trail* Breadcrumbs::acquire(std::uint32_t context, std::uint64_t st
 
   if (trail->stream->in_use == 0 || trail->stream->stream != stream) {
     const std::uint64_t so_far = ring_.header().launches;
-    *trail->stream = {static_cast<std::uint32_t>(so_far), context, stream, so_far, 1};
+    const auto low_half = static_cast<std::uint32_t>(so_far);
+    *trail->stream = {low_half, context, stream, so_far, 1, low_half};
     format::Section& section = ring_.section(format::kStreams);
     const auto index = trail->stream - ring_.entries<format::Stream>(format::kStreams).data();
     section.count = std::max<std::uint64_t>(section.count, static_cast<std::uint64_t>(index) + 1);

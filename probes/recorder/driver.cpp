@@ -1,25 +1,10 @@
 #include "recorder/driver.h"
 
-#include <dlfcn.h>
-
-#include "driver_symbol.h"
-
 namespace gpudiag::recorder {
-namespace {
 
-template <typename Function>
-Function find(void* library, const char* name) {
-  void* symbol = library != nullptr ? dlsym(library, name) : nullptr;
-  if (symbol != nullptr) return reinterpret_cast<Function>(symbol);
-  return [](auto... /*arguments*/) { return CUDA_ERROR_NOT_SUPPORTED; };
-}
+#define FIND(function) GPUDIAG_DRIVER_FUNCTION(lookup, function)
 
-}  // namespace
-
-#define FIND(function) find<decltype(&(function))>(library, GPUDIAG_SYMBOL_NAME(function))
-
-Driver loaded_driver() {
-  void* library = dlopen(kDriverLibrary, RTLD_NOW | RTLD_NOLOAD);
+Driver loaded_driver(Lookup lookup) {
   return {.stream_id = FIND(cuStreamGetId),
           .is_capturing = FIND(cuStreamIsCapturing),
           .write_value = FIND(cuStreamWriteValue32),
@@ -28,7 +13,12 @@ Driver loaded_driver() {
           .exchange_capture_mode = FIND(cuThreadExchangeStreamCaptureMode),
           .function_parameter = FIND(cuFuncGetParamInfo),
           .kernel_parameter = FIND(cuKernelGetParamInfo),
-          .get_limit = FIND(cuCtxGetLimit)};
+          .get_limit = FIND(cuCtxGetLimit),
+          .function_name = FIND(cuFuncGetName),
+          .kernel_name = FIND(cuKernelGetName),
+          .context_id = FIND(cuCtxGetId),
+          .current_device = FIND(cuCtxGetDevice),
+          .device_uuid = FIND(cuDeviceGetUuid)};
 }
 
 }  // namespace gpudiag::recorder

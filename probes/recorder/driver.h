@@ -3,6 +3,8 @@
 
 #include <cuda.h>
 
+#include "driver_symbol.h"
+
 namespace gpudiag::recorder {
 
 struct Driver {
@@ -15,9 +17,26 @@ struct Driver {
   decltype(&cuFuncGetParamInfo) function_parameter;
   decltype(&cuKernelGetParamInfo) kernel_parameter;
   decltype(&cuCtxGetLimit) get_limit;
+  decltype(&cuFuncGetName) function_name;
+  decltype(&cuKernelGetName) kernel_name;
+  decltype(&cuCtxGetId) context_id;
+  decltype(&cuCtxGetDevice) current_device;
+  decltype(&cuDeviceGetUuid) device_uuid;
 };
 
-// From the driver that the program has loaded. A function that it lacks answers "not supported".
-Driver loaded_driver();
+// Finds a function of the driver that the program has loaded, or gives null.
+using Lookup = void* (*)(const char* name);
+
+// A function that the driver lacks answers "not supported".
+template <typename Function>
+Function driver_function(Lookup lookup, const char* name) {
+  if (void* symbol = lookup(name)) return reinterpret_cast<Function>(symbol);
+  return [](auto... /*arguments*/) { return CUDA_ERROR_NOT_SUPPORTED; };
+}
+
+#define GPUDIAG_DRIVER_FUNCTION(lookup, function) \
+  ::gpudiag::recorder::driver_function<decltype(&(function))>(lookup, GPUDIAG_SYMBOL_NAME(function))
+
+Driver loaded_driver(Lookup lookup);
 
 }  // namespace gpudiag::recorder

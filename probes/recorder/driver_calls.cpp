@@ -7,19 +7,8 @@ namespace {
 
 using Kind = format::AllocationKind;
 
-// A per-thread variant (_ptsz, _ptds) has the same parameters as its plain twin.
-template <typename Parameters>
-const Parameters& as(const void* parameters) {
-  return *static_cast<const Parameters*>(parameters);
-}
-
 std::uint64_t address(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 std::uint64_t address(CUdeviceptr pointer) { return pointer; }
-
-CUstream named_stream(CUstream stream, bool per_thread) {
-  if (stream != nullptr) return stream;
-  return per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
-}
 
 // For parameter blocks and for CUlaunchConfig, which spell these members alike.
 template <typename Shape>
@@ -32,6 +21,18 @@ LaunchRequest launch(const Shape& shape, CUfunction function, void** arguments, 
           .shared_bytes = shape.sharedMemBytes,
           .arguments = arguments,
           .extra = extra};
+}
+
+Request graph_node(const CUDA_KERNEL_NODE_PARAMS* node) {
+  if (node == nullptr) return {};
+  return LaunchRequest{
+      .function = node->func != nullptr ? node->func : reinterpret_cast<CUfunction>(node->kern),
+      .grid = {node->gridDimX, node->gridDimY, node->gridDimZ},
+      .block = {node->blockDimX, node->blockDimY, node->blockDimZ},
+      .shared_bytes = node->sharedMemBytes,
+      .arguments = node->kernelParams,
+      .extra = node->extra,
+      .node = true};
 }
 
 Request decode_launch(std::uint32_t id, const void* parameters) {
@@ -60,6 +61,12 @@ Request decode_launch(std::uint32_t id, const void* parameters) {
       return LaunchRequest{.stream = named_stream(as<cuGraphLaunch_params>(parameters).hStream, per_thread),
                            .graph = true};
     }
+    case CUPTI_DRIVER_TRACE_CBID_cuGraphAddKernelNode_v2:
+      return graph_node(as<cuGraphAddKernelNode_v2_params>(parameters).nodeParams);
+    case CUPTI_DRIVER_TRACE_CBID_cuGraphKernelNodeSetParams_v2:
+      return graph_node(as<cuGraphKernelNodeSetParams_v2_params>(parameters).nodeParams);
+    case CUPTI_DRIVER_TRACE_CBID_cuGraphExecKernelNodeSetParams_v2:
+      return graph_node(as<cuGraphExecKernelNodeSetParams_v2_params>(parameters).nodeParams);
     default:
       return {};
   }
@@ -73,7 +80,10 @@ Request decode_copy(std::uint32_t id, const void* parameters) {
     case CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoHAsync_v2:
     case CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoHAsync_v2_ptsz: {
       const auto& p = as<cuMemcpyDtoH_v2_params>(parameters);
-      return CopyRequest{address(p.dstHost), p.srcDevice, p.ByteCount};
+      const bool per_thread = id == CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoH_v2_ptds;
+      const bool waits = (per_thread || id == CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoH_v2) && p.ByteCount != 0;
+      return CopyRequest{address(p.dstHost), p.srcDevice, p.ByteCount,
+                         waits ? named_stream(nullptr, per_thread) : nullptr};
     }
     case CUPTI_DRIVER_TRACE_CBID_cuMemcpyHtoD_v2:
     case CUPTI_DRIVER_TRACE_CBID_cuMemcpyHtoD_v2_ptds:
@@ -119,6 +129,8 @@ Request decode_allocation(std::uint32_t id, const void* parameters, bool succeed
       const auto& p = as<cuMemAllocAsync_params>(parameters);
       return AllocationRequest{Kind::kStreamOrdered, output(p.dptr), p.bytesize};
     }
+    case CUPTI_DRIVER_TRACE_CBID_cuMemCreate:
+      return AllocationRequest{Kind::kMapped, 0, as<cuMemCreate_params>(parameters).size};
     case CUPTI_DRIVER_TRACE_CBID_cuMemMap: {
       const auto& p = as<cuMemMap_params>(parameters);
       return AllocationRequest{Kind::kMapped, p.ptr, p.size};
@@ -153,9 +165,31 @@ Request decode_free(std::uint32_t id, const void* parameters) {
   }
 }
 
+Request decode_wait(std::uint32_t id, const void* parameters) {
+  const auto stream = [&](bool per_thread) {
+    return WaitRequest{named_stream(as<cuStreamSynchronize_params>(parameters).hStream, per_thread)};
+  };
+  switch (id) {
+    // A query that succeeds says as much as a wait.
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize:
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamQuery:
+      return stream(false);
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize_ptsz:
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamQuery_ptsz:
+      return stream(true);
+#if CUDA_VERSION >= 13000
+    case CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize_v2:
+      return WaitRequest{.context = as<cuCtxSynchronize_v2_params>(parameters).ctx};
+#endif
+    default:
+      return {};
+  }
+}
+
 }  // namespace
 
 Request decode_call(std::uint32_t callback_id, const void* parameters, bool succeeded) {
+  if (callback_id == CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize) return WaitRequest{};
   if (parameters == nullptr) return {};
   if (callback_id == CUPTI_DRIVER_TRACE_CBID_cuCtxSetLimit &&
       as<cuCtxSetLimit_params>(parameters).limit == CU_LIMIT_PRINTF_FIFO_SIZE) {
@@ -165,6 +199,7 @@ Request decode_call(std::uint32_t callback_id, const void* parameters, bool succ
   if (request.index() == 0) request = decode_copy(callback_id, parameters);
   if (request.index() == 0) request = decode_allocation(callback_id, parameters, succeeded);
   if (request.index() == 0) request = decode_free(callback_id, parameters);
+  if (request.index() == 0) request = decode_wait(callback_id, parameters);
   return request;
 }
 

@@ -1,4 +1,4 @@
-// The driver calls that matter to the recorder, decoded from CUPTI's parameter blocks.
+// The driver calls that matter to the recorder, decoded from CUPTI's parameter blocks, which both taps use.
 #pragma once
 
 #include <cuda.h>
@@ -20,17 +20,24 @@ struct LaunchRequest {
   void** arguments = nullptr;
   void** extra = nullptr;
   bool graph = false;
+  bool node = false;  // It is added to a graph, and does not run now.
+};
+
+struct WaitRequest {
+  CUstream stream = nullptr;    // Null for a whole context,
+  CUcontext context = nullptr;  // which is the current one unless this says otherwise.
 };
 
 struct CopyRequest {
   std::uint64_t destination = 0;
   std::uint64_t source = 0;
   std::uint64_t bytes = 0;
+  CUstream waits_for = nullptr;  // Whose work has finished when the copy returns.
 };
 
 struct AllocationRequest {
   format::AllocationKind kind{};
-  std::uint64_t address = 0;  // Meaningful once the call has succeeded.
+  std::uint64_t address = 0;  // 0 until the call has succeeded, and for memory that is not mapped yet.
   std::uint64_t bytes = 0;
 };
 
@@ -42,7 +49,18 @@ struct FreeRequest {
 struct PrintfLimitRequest {};
 
 using Request = std::variant<std::monostate, LaunchRequest, CopyRequest, AllocationRequest, FreeRequest,
-                             PrintfLimitRequest>;
+                             WaitRequest, PrintfLimitRequest>;
+
+// A per-thread variant (_ptsz, _ptds) has the same parameters as its plain twin.
+template <typename Parameters>
+const Parameters& as(const void* parameters) {
+  return *static_cast<const Parameters*>(parameters);
+}
+
+inline CUstream named_stream(CUstream stream, bool per_thread) {
+  if (stream != nullptr) return stream;
+  return per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+}
 
 // `callback_id` is of CUPTI's driver API domain. Outputs are read only when the call has `succeeded`.
 Request decode_call(std::uint32_t callback_id, const void* parameters, bool succeeded);

@@ -9,7 +9,10 @@
 #include <climits>
 #include <cstdlib>
 #include <cstring>
+#include <string>
 #include <string_view>
+
+#include "base/launcher.h"
 
 namespace gpudiag::recorder {
 namespace {
@@ -58,55 +61,132 @@ int match_module(dl_phdr_info* info, std::size_t /*size*/, void* data) {
 
 bool is_plumbing(std::string_view path) {
   const std::string_view file = path.substr(path.rfind('/') + 1);
-  return file.starts_with("libcuda.so") || file.starts_with("libcupti") || file.starts_with("libgpudiag");
+  constexpr auto kPrefixes = std::to_array<std::string_view>(
+      {"libgpudiag", "libcuda.so", "libcudart.so", "libcupti", "libcublas", "libcudnn", "libcufft",
+       "libcurand", "libcusolver", "libcusparse", "libcutensor", "libnccl.so"});
+  return std::ranges::any_of(kPrefixes, [&](std::string_view prefix) { return file.starts_with(prefix); });
 }
+
+format::Pool pool_of(std::string_view path) {
+  using enum format::Pool;
+  constexpr auto kMarks = std::to_array<std::pair<std::string_view, format::Pool>>({
+      {"/libc10_cuda", kPyTorch},
+      {"/xla_cuda_plugin", kXla},
+      {"/cupy/cuda/memory.", kCuPy},
+      {"/libtensorflow", kTensorFlow},
+      {"/librmm", kRmm},
+      {"/libgomp", kOpenAcc},
+      {"/libaccdevice", kOpenAcc},
+      {"/libacccuda", kOpenAcc},
+  });
+  const auto* found =
+      std::ranges::find_if(kMarks, [&](const auto& m) { return path.find(m.first) != path.npos; });
+  if (found == kMarks.end()) return kNone;
+  const bool turned_off =
+      found->second == kPyTorch && number_in_environment<int>("PYTORCH_NO_CUDA_MEMORY_CACHING") > 0;
+  return turned_off ? kNone : found->second;
+}
+
+constexpr std::size_t kDeepest = 64;
+constexpr std::size_t kOwnFrames = 4;  // At most, before the one at which `walk` begins.
+
+struct Unwound {
+  std::array<std::uint64_t, kDeepest> addresses{};
+  std::array<const std::uint64_t*, kDeepest> places{};  // Null where the frame was not made by a call.
+  std::size_t depth = 0;
+};
+
+_Unwind_Reason_Code add_frame(_Unwind_Context* context, void* data) {
+  auto& unwound = *static_cast<Unwound*>(data);
+  int after_signal = 0;
+  const std::uint64_t address = _Unwind_GetIPInfo(context, &after_signal);
+  if (address == 0) return _URC_END_OF_STACK;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the unwinder gives addresses as integers.
+  const auto* place = reinterpret_cast<const std::uint64_t*>(_Unwind_GetCFA(context)) - 1;
+  unwound.addresses[unwound.depth] = address;
+  unwound.places[unwound.depth] = after_signal == 0 && *place == address ? place : nullptr;
+  return ++unwound.depth < kDeepest ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+// Gathers the program's frames from the steps of a walk.
+struct Gathered {
+  format::Frames& frames;
+  std::size_t count = 0;
+  format::Pool pool = format::Pool::kNone;
+
+  // False when there is no room for more.
+  bool add(const auto& step) {
+    if (pool == format::Pool::kNone) pool = step.pool;
+    if (!step.plumbing) frames[count++] = step.address;
+    return count < frames.size();
+  }
+};
 
 }  // namespace
 
-RawStack walk_stack() {
-  RawStack stack;
-  _Unwind_Backtrace(
-      [](_Unwind_Context* context, void* data) {
-        auto& walked = *static_cast<RawStack*>(data);
-        if (const std::uint64_t address = _Unwind_GetIP(context)) walked.frames[walked.depth++] = address;
-        return walked.depth < walked.frames.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
-      },
-      &stack);
-  return stack;
+HostStack::Step& HostStack::step_at(const std::uint64_t* place, std::uint64_t address) {
+  const std::uint64_t mixed =
+      (reinterpret_cast<std::uintptr_t>(place) + (address << 16U)) * 0x9e3779b97f4a7c15;
+  return steps_[(mixed >> 40U) % steps_.size()];
 }
 
-format::Frames HostModules::program_frames(const RawStack& stack) {
-  format::Frames frames{};
-  std::size_t kept = 0;
-  for (const std::uint64_t address : std::span(stack.frames).first(stack.depth)) {
-    const Range* module = find_or_record(address);
-    if (module != nullptr && module->plumbing) continue;
-    frames[kept++] = address;
-    if (kept == frames.size()) break;
+// It reads other functions' frames, as any unwinder does.
+[[gnu::noinline, gnu::no_sanitize_address]] format::Pool HostStack::walk(format::Frames& frames) {
+  Gathered gathered{frames};
+  const auto* place = static_cast<const std::uint64_t*>(__builtin_frame_address(0)) + 1;
+  for (std::size_t depth = 0; depth < kDeepest - kOwnFrames; ++depth) {
+    const Step& step = step_at(place, *place);
+    if (step.place != place || step.address != *place) {
+      frames = {};
+      return unwind(frames);
+    }
+    if (!gathered.add(step) || step.words_to_next == 0) break;
+    place += step.words_to_next;
   }
-  return frames;
+  return gathered.pool;
 }
 
-const HostModules::Range* HostModules::find_or_record(std::uint64_t address) {
-  for (const Range& range : known_) {
-    if (address >= range.begin && address < range.end) return &range;
+format::Pool HostStack::unwind(format::Frames& frames) {
+  Unwound unwound;
+  _Unwind_Backtrace(add_frame, &unwound);
+  Gathered gathered{frames};
+  for (std::size_t i = 0; i < unwound.depth; ++i) {
+    const Module module = module_at(unwound.addresses[i]);
+    Step step{unwound.places[i], unwound.addresses[i], 0, module.plumbing, module.pool};
+    const bool last = i + 1 == unwound.depth;
+    const std::ptrdiff_t words = last || step.place == nullptr || unwound.places[i + 1] == nullptr
+                                     ? 0
+                                     : unwound.places[i + 1] - step.place;
+    constexpr std::ptrdiff_t kLargestFrame = 1 << 24;
+    if (step.place != nullptr && (last ? unwound.depth < kDeepest : words > 0 && words < kLargestFrame)) {
+      step.words_to_next = static_cast<std::uint32_t>(words);
+      step_at(step.place, step.address) = step;
+    }
+    if (!gathered.add(step)) break;
   }
-  LoadedModule module{.wanted = address};
-  if (known_.size() == ring_.section(format::kModules).capacity ||
-      dl_iterate_phdr(match_module, &module) == 0) {
-    return nullptr;
-  }
-  std::array<char, PATH_MAX> resolved{};
-  const char* name = *module.name == '\0' ? "/proc/self/exe" : module.name;
-  const std::string_view path = realpath(name, resolved.data()) != nullptr ? resolved.data() : module.name;
+  return gathered.pool;
+}
 
-  const Range& range = known_.emplace_back(Range{module.bounds.begin, module.bounds.end, is_plumbing(path)});
-  if (!range.plumbing) {
-    module.bounds.path = ring_.intern(path);
-    module.bounds.build_id = ring_.intern(module.build_id);
-    ring_.append(format::kModules, module.bounds);
+HostStack::Module HostStack::module_at(std::uint64_t address) {
+  for (const Module& module : modules_) {
+    if (address >= module.begin && address < module.end) return module;
   }
-  return &range;
+  LoadedModule loaded{.wanted = address};
+  // A JIT compiler's code is in no file.
+  if (modules_.size() == ring_.section(format::kModules).capacity ||
+      dl_iterate_phdr(match_module, &loaded) == 0)
+    return {};
+  std::string resolved(PATH_MAX, '\0');  // Not on the stack, since the program's thread may have a small one.
+  const char* name = *loaded.name == '\0' ? "/proc/self/exe" : loaded.name;
+  const std::string_view path = realpath(name, resolved.data()) != nullptr ? resolved.c_str() : loaded.name;
+
+  modules_.push_back({loaded.bounds.begin, loaded.bounds.end, is_plumbing(path), pool_of(path)});
+  if (!modules_.back().plumbing) {
+    loaded.bounds.path = ring_.intern(path);
+    loaded.bounds.build_id = ring_.intern(loaded.build_id);
+    ring_.append(format::kModules, loaded.bounds);
+  }
+  return modules_.back();
 }
 
 }  // namespace gpudiag::recorder

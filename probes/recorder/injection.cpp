@@ -1,25 +1,27 @@
-// The recorder's way into a program: the driver loads the library that CUDA_INJECTION64_PATH names when
+// The recorder's tap in trace mode: the driver loads the library that CUDA_INJECTION64_PATH names when
 // CUDA starts, and calls InitializeInjection.
 #include <cupti.h>
+#include <dlfcn.h>
 #include <pthread.h>
 
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
 
-#include "recorder/trace_tap.h"
+#include "recorder/recorder.h"
+#include "recording/live_folder.h"
 
 namespace gpudiag::recorder {
 namespace {
 
 // Never destroyed, since a program may call CUDA from its last destructor.
-std::atomic<TraceTap*> active_tap = nullptr;
+std::atomic<Recorder*> active_tap = nullptr;
 
 // NVIDIA does not support driver calls from inside a callback. They work on driver 580 as long as the
 // callbacks that they cause in turn are ignored.
 thread_local bool inside_tap = false;
 
-void on_driver_call(TraceTap& tap, CUpti_CallbackId id, const CUpti_CallbackData& data) {
+void on_driver_call(Recorder& tap, CUpti_CallbackId id, const CUpti_CallbackData& data) {
   const DriverCall call{id, data.functionParams, data.functionName, data.symbolName, data.contextUid};
   if (data.callbackSite == CUPTI_API_ENTER) {
     tap.before(call);
@@ -28,7 +30,7 @@ void on_driver_call(TraceTap& tap, CUpti_CallbackId id, const CUpti_CallbackData
   }
 }
 
-void on_resource(TraceTap& tap, CUpti_CallbackId id, const CUpti_ResourceData& data) {
+void on_resource(Recorder& tap, CUpti_CallbackId id, const CUpti_ResourceData& data) {
   if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
     const auto* module = static_cast<const CUpti_ModuleResourceData*>(data.resourceDescriptor);
     if (module != nullptr && module->pCubin != nullptr)
@@ -42,7 +44,7 @@ void on_resource(TraceTap& tap, CUpti_CallbackId id, const CUpti_ResourceData& d
 
 void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                           const void* data) {
-  TraceTap* tap = active_tap;
+  Recorder* tap = active_tap;
   if (tap == nullptr || inside_tap) return;
   inside_tap = true;
   const int saved_errno = errno;
@@ -71,8 +73,14 @@ CUptiResult subscribe() {
   return result;
 }
 
+// A preloaded `dlsym` may give the preload tap's hook, which only passes the call on.
+void* find_in_driver(const char* name) {
+  static void* const library = dlopen(kDriverLibrary, RTLD_NOW | RTLD_NOLOAD);
+  return library != nullptr ? dlsym(library, name) : nullptr;
+}
+
 void start() {
-  const char* folder = std::getenv(format::kFolderVariable);
+  const char* folder = std::getenv(live::kFolderVariable);
   std::unique_ptr<Ring> ring = folder == nullptr ? nullptr : Ring::create(folder);
   if (ring == nullptr) return;
   if (const CUptiResult result = subscribe(); result != CUPTI_SUCCESS) {
@@ -81,7 +89,7 @@ void start() {
   }
   // A forked child has no mapping of the ring, and may have inherited the tap's locks while they were held.
   pthread_atfork(nullptr, nullptr, [] { active_tap = nullptr; });
-  active_tap = new TraceTap(std::move(ring), loaded_driver());
+  active_tap = new Recorder(std::move(ring), loaded_driver(find_in_driver), true);
 }
 
 }  // namespace

@@ -1,13 +1,15 @@
 #include "recorder/kernel_catalog.h"
 
 #include <cstring>
+#include <utility>
 
 #include "recorder/printing_kernels.h"
 
 namespace gpudiag::recorder {
 namespace {
 
-constexpr std::size_t kMostKernels = 16384;
+constexpr std::size_t kMostKernels = 8192;
+constexpr std::size_t kMostParameters = 64;
 
 // Arguments may come as one buffer, in a list of keys and values, in place of a pointer to each.
 std::string_view argument_buffer(void** extra) {
@@ -38,47 +40,61 @@ bool KernelCatalog::describe(const LaunchRequest& request, format::Event& event)
   event.kernel = kernel.name;
 
   const std::string_view buffer = argument_buffer(request.extra);
+  const std::vector<Parameter>& parameters = kernel.description.parameters;
   std::uint8_t* packed = event.arguments.data();
-  for (std::size_t i = 0; i < kernel.parameters.kept.size(); ++i) {
-    const auto [offset, bytes] = kernel.parameters.kept[i];
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    const auto [offset, bytes] = parameters[i];
     const void* value = request.arguments != nullptr ? request.arguments[i] : nullptr;
     if (value == nullptr && offset + bytes <= buffer.size()) value = &buffer[offset];
     if (value == nullptr) return true;  // The driver will refuse this launch.
-    std::memcpy(packed, value, bytes);
-    packed += bytes;
+    if (i < kernel.kept) {
+      std::memcpy(packed, value, bytes);
+      packed += bytes;
+    } else {
+      event.digest = format::fold_into_digest(event.digest, {static_cast<const char*>(value), bytes});
+    }
   }
   event.argument_sizes = kernel.sizes;
-  if (kernel.parameters.complete) event.flags |= format::kArgumentsComplete;
+  if (kernel.description.complete && kernel.sizes != 0)
+    event.flags |= kernel.kept == parameters.size() ? format::kArgumentsComplete : format::kHasDigest;
   return true;
 }
 
-KernelCatalog::Parameters KernelCatalog::ask_driver(CUfunction function) const {
-  Parameters parameters;
-  for (std::size_t room = sizeof(format::Event::arguments);;) {
-    const std::size_t index = parameters.kept.size();
+KernelCatalog::Description KernelCatalog::ask_driver(CUfunction function) const {
+  // The launch calls take a CUkernel too, and the runtime passes one.
+  auto* const kernel = reinterpret_cast<CUkernel>(function);
+  Description description;
+  while (description.parameters.size() < kMostParameters) {
+    const std::size_t index = description.parameters.size();
     Parameter parameter{};
     CUresult result = driver_.function_parameter(function, index, &parameter.offset, &parameter.bytes);
-    // The launch calls take a CUkernel too, and the runtime passes one.
-    if (result == CUDA_ERROR_INVALID_HANDLE) {
-      result = driver_.kernel_parameter(reinterpret_cast<CUkernel>(function), index, &parameter.offset,
-                                        &parameter.bytes);
+    const bool is_kernel = result == CUDA_ERROR_INVALID_HANDLE;
+    if (is_kernel) result = driver_.kernel_parameter(kernel, index, &parameter.offset, &parameter.bytes);
+    if (index == 0 && (is_kernel ? driver_.kernel_name(&description.name, kernel)
+                                 : driver_.function_name(&description.name, function)) != CUDA_SUCCESS) {
+      description.name = nullptr;
     }
-    parameters.complete = result == CUDA_ERROR_INVALID_VALUE;  // The answer for an index past the last.
-    if (result != CUDA_SUCCESS || parameter.bytes == 0 || parameter.bytes > room) return parameters;
-    room -= parameter.bytes;
-    parameters.kept.push_back(parameter);
+    description.complete = result == CUDA_ERROR_INVALID_VALUE;  // The answer for an index past the last.
+    if (result != CUDA_SUCCESS || parameter.bytes == 0) break;
+    description.parameters.push_back(parameter);
   }
+  return description;
 }
 
-void KernelCatalog::learn(CUfunction function, format::TextRef name, Parameters parameters) {
+void KernelCatalog::learn(CUfunction function, Description description) {
   std::vector<std::uint16_t> sizes;
-  sizes.reserve(parameters.kept.size());
-  for (const Parameter& parameter : parameters.kept)
+  std::size_t room = sizeof(format::Event::arguments);
+  for (const Parameter& parameter : description.parameters) {
+    if (parameter.bytes > room) break;
+    room -= parameter.bytes;
     sizes.push_back(static_cast<std::uint16_t>(parameter.bytes));
+  }
   if (kernels_.size() == kMostKernels) kernels_.clear();
+  const char* name = std::exchange(description.name, nullptr);  // It ends with its module.
   kernels_[function] = {
-      name, ring_.intern({reinterpret_cast<const char*>(sizes.data()), sizes.size() * sizeof sizes[0]}),
-      std::move(parameters)};
+      name == nullptr ? 0 : ring_.intern(name),
+      ring_.intern({reinterpret_cast<const char*>(sizes.data()), sizes.size() * sizeof sizes[0]}),
+      std::move(description), sizes.size()};
 }
 
 }  // namespace gpudiag::recorder

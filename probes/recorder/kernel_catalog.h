@@ -30,15 +30,16 @@ class KernelCatalog {
     std::size_t bytes;
   };
 
-  struct Parameters {
-    std::vector<Parameter> kept;  // The leading ones that fit in an event.
-    bool complete = false;
+  struct Description {
+    const char* name = nullptr;
+    std::vector<Parameter> parameters;
+    bool complete = false;  // The driver listed them all.
   };
 
-  // Needs no lock, and is to be called without one, after the kernel's first launch: before it, the question
-  // would load the kernel from inside a callback, where CUPTI does not announce the module.
-  [[nodiscard]] Parameters ask_driver(CUfunction function) const;
-  void learn(CUfunction function, format::TextRef name, Parameters parameters);
+  // Needs no lock, and is to be called without one. Under CUPTI it must wait until the kernel's first launch
+  // has returned: the question would load the kernel inside a callback, where the module is not announced.
+  [[nodiscard]] Description ask_driver(CUfunction function) const;
+  void learn(CUfunction function, Description description);
 
   // A kernel that is loaded lazily is known to print only once its first launch has returned.
   [[nodiscard]] bool prints(format::TextRef name) const { return printing_.contains(name); }
@@ -47,7 +48,8 @@ class KernelCatalog {
   struct Kernel {
     format::TextRef name = 0;
     format::TextRef sizes = 0;
-    Parameters parameters;
+    Description description;
+    std::size_t kept = 0;  // The leading parameters that fit in an event.
   };
 
   Ring& ring_;

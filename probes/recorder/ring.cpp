@@ -1,6 +1,7 @@
 #include "recorder/ring.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -12,6 +13,8 @@
 
 #include "base/build_info.h"
 #include "base/descriptor.h"
+#include "base/launcher.h"
+#include "recording/live_folder.h"
 
 namespace gpudiag::recorder {
 namespace {
@@ -19,8 +22,11 @@ namespace {
 constexpr std::array<format::Section, format::kSectionCount> lay_out() {
   std::array<format::Section, format::kSectionCount> sections{};
   sections[format::kStreams] = {0, sizeof(format::Stream), kStreamPages * kStreamsPerPage, 0};
-  sections[format::kText] = {0, 1, 960 * 1024, 1};  // Offset 0 stands for no text.
-  sections[format::kEvents] = {0, sizeof(format::Event), 4096, 0};
+  sections[format::kText] = {0, 1, 880 * 1024, 1};  // Offset 0 stands for no text.
+  sections[format::kEvents] = {0, sizeof(format::Event), 3072, 0};
+  sections[format::kGraphNodes] = {0, sizeof(format::Event), 1024, 0};
+  sections[format::kRefusals] = {0, sizeof(format::Event), 32, 0};
+  sections[format::kContexts] = {0, sizeof(format::Context), 256, 0};
   sections[format::kModules] = {0, sizeof(format::Module), 512, 0};
   sections[format::kSites] = {0, sizeof(format::Frames), 1536, 0};
   sections[format::kAllocations] = {0, sizeof(format::Allocation), 16384, 0};
@@ -36,6 +42,7 @@ constexpr auto kSections = lay_out();
 constexpr std::size_t kRingBytes =
     kSections.back().offset + std::size_t{kSections.back().entry_bytes} * kSections.back().capacity;
 static_assert(kRingBytes <= std::size_t{4} << 20U);
+static_assert(kSections[format::kText].capacity <= 1U << 20U);  // A Python frame has 20 bits for a text.
 
 // Returns 0 or an errno. A store to an unreserved page of a full tmpfs would raise SIGBUS in the host.
 int reserve(int file) {
@@ -49,23 +56,27 @@ int reserve(int file) {
 
 }  // namespace
 
-std::unique_ptr<Ring> Ring::create(const std::string& folder) {
-  const std::string stem = folder + "/" + std::to_string(getpid());
-  const std::string path = stem + std::string(format::kRingSuffix);
-  unlink(path.c_str());  // This process may have recorded before it called exec.
-  const Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  int error = file ? reserve(file.get()) : errno;
+std::unique_ptr<Ring> Ring::create(const char* folder) {
+  // It gets its name only when it is locked and whole, since gpudiag takes an unlocked ring for a dead one.
+  const live::Path part = live::own_file(folder, 0, "part");
+  const Descriptor file(open(part.data(), O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+  int error = file && flock(file.get(), LOCK_EX | LOCK_NB) == 0 ? reserve(file.get()) : errno;
+  std::unique_ptr<Ring> ring;
   if (error == 0) {
+    // The mapping keeps the lock when the descriptor is closed.
     void* memory = mmap(nullptr, kRingBytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
     if (memory != MAP_FAILED) {
       madvise(memory, kRingBytes, MADV_DONTFORK);
-      return std::unique_ptr<Ring>(new Ring({static_cast<std::byte*>(memory), kRingBytes}));
+      ring.reset(new Ring({static_cast<std::byte*>(memory), kRingBytes}));
+      // This process may have recorded before it called exec.
+      int number = 1;
+      while (access(live::own_file(folder, number, live::kRing).data(), F_OK) == 0) ++number;
+      if (rename(part.data(), live::own_file(folder, number, live::kRing).data()) == 0) return ring;
     }
     error = errno;
   }
-  unlink(path.c_str());
-  const std::string marker = stem + "." + std::to_string(error) + std::string(format::kRefusedSuffix);
-  const Descriptor left(open(marker.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  unlink(part.data());
+  live::leave_marker(folder, error, live::kRefused);
   return nullptr;
 }
 
@@ -75,6 +86,9 @@ Ring::Ring(std::span<std::byte> memory) : memory_(memory) {
   head.header_bytes = sizeof(format::Header);
   build::kVersion.copy(head.tool_version.data(), head.tool_version.size());
   head.pid = getpid();
+  const Rank rank = rank_from_launcher();
+  head.rank = rank.rank.value_or(-1);
+  head.ranks = rank.ranks.value_or(-1);
   head.sections = kSections;
   std::ranges::copy(format::kMagic, head.magic.begin());
 }
@@ -98,21 +112,18 @@ format::TextRef Ring::intern(std::string_view text) {
   return reference;
 }
 
-std::uint64_t Ring::push(format::Event event) {
-  format::Section& events = section(format::kEvents);
-  format::Event& slot = entries<format::Event>(format::kEvents)[events.count % events.capacity];
+format::Event& Ring::push(format::SectionIndex index, const format::Event& event) {
+  format::Section& events = section(index);
+  format::Event& slot = entries<format::Event>(index)[events.count % events.capacity];
   // The reader looks after the process has died, so only the compiler's order of these stores matters.
-  slot.sequence = event.sequence = 0;
+  slot.sequence = 0;
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  slot = event;
+  constexpr std::size_t kRest = sizeof slot.sequence;
+  std::memcpy(reinterpret_cast<char*>(&slot) + kRest, reinterpret_cast<const char*>(&event) + kRest,
+              sizeof event - kRest);
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  return slot.sequence = ++events.count;
-}
-
-format::Event* Ring::find(std::uint64_t sequence) {
-  const auto events = entries<format::Event>(format::kEvents);
-  format::Event& slot = events[(sequence - 1) % events.size()];
-  return slot.sequence == sequence ? &slot : nullptr;
+  slot.sequence = ++events.count;
+  return slot;
 }
 
 }  // namespace gpudiag::recorder

@@ -1,12 +1,12 @@
 // The recording as the recorder writes it: a fixed-size file in shared memory that outlives its process.
-// Like the recorder's other parts it is not thread-safe; the tap holds the lock.
+// Like the recorder's other parts it is not thread-safe; `Recorder` holds the lock.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
-#include <string>
+
 #include <string_view>
 #include <unordered_map>
 
@@ -22,8 +22,9 @@ inline constexpr std::size_t kStreamPages = 16;
 
 class Ring {
  public:
-  // Makes PID.ring in `folder` with all its space reserved. On failure, returns null and leaves a marker.
-  static std::unique_ptr<Ring> create(const std::string& folder);
+  // Makes this process's ring in `folder` with all its space reserved. On failure, returns null and leaves a
+  // marker.
+  static std::unique_ptr<Ring> create(const char* folder);
 
   Ring(const Ring&) = delete;
   Ring& operator=(const Ring&) = delete;
@@ -49,11 +50,8 @@ class Ring {
   // Equal texts share one copy. Returns 0 when there is no room.
   format::TextRef intern(std::string_view text);
 
-  // Overwrites the oldest event, and returns the new one's sequence number.
-  std::uint64_t push(format::Event event);
-
-  // Null once the event has been overwritten.
-  format::Event* find(std::uint64_t sequence);
+  // Overwrites the section's oldest event. The slot is this event's for as long as its `sequence` stays.
+  format::Event& push(format::SectionIndex index, const format::Event& event);
 
   void note(format::Trouble trouble) { header().troubles |= trouble; }
   void note(format::Trouble trouble, std::int64_t detail) {

@@ -20,6 +20,10 @@ constexpr auto names(Blame /*tag*/) {
 }
 constexpr auto names(AccessKind /*tag*/) { return name_list("read", "write", "atomic"); }
 constexpr auto names(MemorySpace /*tag*/) { return name_list("global", "generic", "shared", "local"); }
+constexpr auto names(Mode /*tag*/) { return name_list("dump", "trace"); }
+constexpr auto names(ProcessResult::State /*tag*/) {
+  return name_list("finished", "failed", "ended", "waiting", "running");
+}
 constexpr auto names(Outcome::Ending /*tag*/) {
   return name_list("exited", "signalled", "timed-out", "interrupted", "not-started");
 }

@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::string_view kPrefix = "gpudiag-scratch-";
 constexpr std::time_t kGraceSeconds = 60;  // A folder that was just made is not locked yet.
+constexpr std::string_view kLastingPrefix = "gpudiag-live-";
+constexpr std::time_t kLastingSeconds = 86400;
 
 Descriptor try_lock(const fs::path& folder) {
   Descriptor handle(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
@@ -21,9 +23,12 @@ Descriptor try_lock(const fs::path& folder) {
 void remove_orphans(const fs::path& parent) {
   for (const fs::path& folder : files_in(parent)) {
     struct stat status{};
-    const bool old_and_ours = folder.filename().string().starts_with(kPrefix) &&
-                              lstat(folder.c_str(), &status) == 0 && status.st_uid == geteuid() &&
-                              std::time(nullptr) - status.st_mtime > kGraceSeconds;
+    const std::string name = folder.filename();
+    const bool lasting = name.starts_with(kLastingPrefix);
+    const bool old_and_ours =
+        (lasting || name.starts_with(kPrefix)) && lstat(folder.c_str(), &status) == 0 &&
+        status.st_uid == geteuid() &&
+        std::time(nullptr) - status.st_mtime > (lasting ? kLastingSeconds : kGraceSeconds);
     std::error_code ignored;
     if (old_and_ours && try_lock(folder)) fs::remove_all(folder, ignored);
   }
@@ -31,16 +36,21 @@ void remove_orphans(const fs::path& parent) {
 
 }  // namespace
 
-Result<ScratchFolder> ScratchFolder::create(const fs::path& parent) {
+Result<ScratchFolder> ScratchFolder::create(const fs::path& parent, Orphan orphan) {
   remove_orphans(parent);
-  std::string path = (fs::absolute(parent) / kPrefix).string() + "XXXXXX";
+  std::string path =
+      (fs::absolute(parent) / (orphan == Orphan::lasting ? kLastingPrefix : kPrefix)).string() + "XXXXXX";
   if (mkdtemp(path.data()) == nullptr) return file_error("make a folder in", parent);
   return ScratchFolder(path, try_lock(path));
 }
 
-Result<ScratchFolder> ScratchFolder::create() {
+fs::path ScratchFolder::temporary_folder() {
   const char* chosen = std::getenv("TMPDIR");
-  Result<ScratchFolder> folder = create(chosen != nullptr && *chosen != '\0' ? chosen : "/tmp");
+  return chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+}
+
+Result<ScratchFolder> ScratchFolder::create() {
+  Result<ScratchFolder> folder = create(temporary_folder());
   if (!folder) return Error{folder.error().message + "; set TMPDIR to a folder that you may write"};
   return folder;
 }

@@ -11,10 +11,13 @@ namespace gpudiag {
 class ScratchFolder {
  public:
   // Also removes this user's scratch folders in `parent` whose gpudiag was killed outright.
-  static Result<ScratchFolder> create(const fs::path& parent);
+  // A `lasting` one is left for a day after that, since it may hold the only evidence of a failure.
+  enum class Orphan { brief, lasting };
+  static Result<ScratchFolder> create(const fs::path& parent, Orphan orphan = Orphan::brief);
 
   // In TMPDIR, or in /tmp.
   static Result<ScratchFolder> create();
+  static fs::path temporary_folder();
 
   ScratchFolder(ScratchFolder&& other) noexcept
       : path_(std::exchange(other.path_, {})), lock_(std::move(other.lock_)) {}

@@ -3,7 +3,9 @@
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstring>
+#include <span>
 
 namespace gpudiag::words {
 
@@ -38,6 +40,7 @@ std::string ending(const Outcome& outcome) {
     case Outcome::Ending::exited:
       return fmt::format("exited with status {}", outcome.exit_status.value_or(0));
     case Outcome::Ending::signalled:
+      if (!outcome.signal) return "was killed, or crashed";
       return fmt::format("was ended by signal {} ({})", outcome.signal.value_or(0),
                          strsignal(outcome.signal.value_or(0)));
     case Outcome::Ending::timed_out:
@@ -50,8 +53,33 @@ std::string ending(const Outcome& outcome) {
   return "could not be started: " + outcome.start_error;
 }
 
+std::string process(std::optional<int> rank, std::optional<int> pid, std::string_view host) {
+  const std::string on_host = host.empty() ? "" : fmt::format(" on {}", host);
+  if (!pid) return (rank ? fmt::format("rank {}", *rank) : "a process") + on_host;
+  return rank ? fmt::format("rank {} (process {}{})", *rank, *pid, on_host)
+              : fmt::format("process {}{}", *pid, on_host);
+}
+
 std::string utc(std::chrono::system_clock::time_point time) {
   return fmt::format("{:%FT%TZ}", fmt::gmtime(std::chrono::system_clock::to_time_t(time)));
+}
+
+std::string utc(double unix_seconds) {
+  constexpr double kYear2200 = 7.3e9;
+  return utc(std::chrono::system_clock::from_time_t(
+      static_cast<std::time_t>(std::clamp(unix_seconds, 0.0, kYear2200))));
+}
+
+std::string gpu_uuid(const std::array<std::uint8_t, 16>& bytes) {
+  const auto part = [&](std::size_t first, std::size_t count) {
+    return fmt::join(std::span(bytes).subspan(first, count), "");
+  };
+  return fmt::format("GPU-{:02x}-{:02x}-{:02x}-{:02x}-{:02x}", part(0, 4), part(4, 2), part(6, 2), part(8, 2),
+                     part(10, 6));
+}
+
+double unix_seconds() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
 }  // namespace gpudiag::words

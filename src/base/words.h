@@ -19,6 +19,14 @@ std::string dim(const Dim3& value);                                   // (157,1,
 std::string version(Version value);                                   // 13.0
 std::string place(const SourceFrame& frame);                          // saxpy.cu:41
 std::string ending(const Outcome& outcome);                           // exited with status 1
-std::string utc(std::chrono::system_clock::time_point time);          // 2026-01-31T04:05:06Z
+std::string process(std::optional<int> rank, std::optional<int> pid,
+                    std::string_view host);                   // rank 3 (process 41 on node07)
+std::string utc(std::chrono::system_clock::time_point time);  // 2026-01-31T04:05:06Z
+
+std::string utc(double unix_seconds);
+std::string gpu_uuid(const std::array<std::uint8_t, 16>& bytes);  // GPU-a0a0a0a0-a0a0-...
+
+// The time now, as evidence keeps it.
+double unix_seconds();
 
 }  // namespace gpudiag::words

@@ -92,8 +92,8 @@ class LineProgram {
     while (!program_.done()) {
       if (!run_instruction()) continue;
       // Of several rows at one address, the last is the innermost.
-      const auto row =
-          std::find_if(rows_.rbegin(), rows_.rend(), [&](const Row& r) { return r.address <= address; });
+      const auto row = std::ranges::find_if(rows_.rbegin(), rows_.rend(),
+                                            [&](const Row& r) { return r.address <= address; });
       if (row != rows_.rend() && address < state_.address)
         return chain(static_cast<std::size_t>(rows_.rend() - row), strings);
       rows_.clear();

@@ -143,6 +143,7 @@ class DumpReader {
 
   void read_stops() {
     std::vector<Place> order;
+    order.reserve(places_.size());
     for (const auto& [place, warps] : places_) order.push_back(place);
     const auto running = [](const Place& place) { return place.reason == Stop::Reason::running; };
     if (!std::ranges::all_of(order, running)) std::erase_if(order, running);

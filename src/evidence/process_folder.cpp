@@ -22,7 +22,8 @@ struct DeviceLine {
 };
 
 struct ProcessFile {
-  Outcome outcome;
+  std::optional<Outcome> outcome;
+  Witnessed witnessed;
   std::vector<Gap> gaps;
   std::vector<ValueCheck> value_checks;
   std::vector<LineCheck> line_checks;
@@ -62,6 +63,23 @@ void fields(auto& field, Is<LineCheck> auto& check) {
   field("repeated", check.repeated);
 }
 
+void fields(auto& field, Is<AddressRange> auto& range) {
+  field("first", range.first);
+  field("last", range.last);
+}
+
+void fields(auto& field, Is<Witnessed> auto& witnessed) {
+  field("host", witnessed.host);
+  field("pid", witnessed.pid);
+  field("dumps_on", witnessed.dumps_on);
+  field("start_error", witnessed.start_error);
+  field("start_error_at", witnessed.start_error_at);
+  field("dumped_at", witnessed.dumped_at);
+  field("ended_at", witnessed.ended_at);
+  field("stalled_seconds", witnessed.stalled_seconds);
+  field("host_memory", witnessed.host_memory);
+}
+
 void fields(auto& field, Is<CallSite> auto& site) {
   field("address", site.address);
   field("frames", site.frames);
@@ -74,6 +92,7 @@ void fields(auto& field, Is<DeviceLine> auto& line) {
 
 void fields(auto& field, Is<ProcessFile> auto& process) {
   field("outcome", process.outcome);
+  field("witnessed", process.witnessed);
   field("gaps", process.gaps);
   field("value_checks", process.value_checks);
   field("line_checks", process.line_checks);
@@ -147,7 +166,10 @@ void measure_checks(const fs::path& folder, ProcessFile& process) {
       process.gaps.push_back({"result check " + path.filename().string(), check.error().message});
       continue;
     }
-    if (const auto& lines = check->lines) process.line_checks.push_back(*lines);
+    if (const auto& lines = check->lines; lines && output) process.line_checks.push_back(*lines);
+    if (check->lines && !output)
+      process.gaps.push_back(
+          {"the check of `" + check->lines->name + "`", "the program's output was not captured"});
     if (const auto& values = check->values) {
       process.value_checks.push_back(*values);
       std::error_code ignored;
@@ -172,8 +194,8 @@ std::pair<std::vector<std::string>, bool> tail_of(const fs::path& path) {
 
 }  // namespace
 
-Result<> seal_process_folder(const fs::path& folder, const Outcome& outcome, const std::vector<Gap>& gaps) {
-  ProcessFile process{.outcome = outcome, .gaps = gaps};
+Result<> seal_process_folder(const fs::path& folder, const ProcessEvidence& seen) {
+  ProcessFile process{.outcome = seen.outcome, .witnessed = seen.witnessed, .gaps = seen.gaps};
   measure_checks(folder, process);
   if (const Result<Recording> recording = read_recording_file(folder / process_file::kRecording)) {
     for (auto& [address, frames] : resolve_call_sites(*recording)) {
@@ -191,6 +213,7 @@ ProcessEvidence read_process_folder(const fs::path& folder) {
   std::vector<DeviceLine> device_lines;
   if (Result<ProcessFile> process = read_evidence_file<ProcessFile>(folder / process_file::kProcess)) {
     evidence.outcome = process->outcome;
+    evidence.witnessed = std::move(process->witnessed);
     device_lines = std::move(process->device_lines);
     evidence.gaps = std::move(process->gaps);
     evidence.value_checks = std::move(process->value_checks);
@@ -223,6 +246,13 @@ ProcessEvidence read_process_folder(const fs::path& folder) {
     evidence.output = std::move(lines);
   evidence.error_tail = tail_of(folder / process_file::kErrors).first;
   return evidence;
+}
+
+ProcessEvidence complete_in_memory(const fs::path& folder, ProcessEvidence seen) {
+  if (seen.recording) seen.call_sites = resolve_call_sites(*seen.recording);
+  if (Result<ProcessEvidence> dumped = read_lone_dump(folder / process_file::kDump, {}))
+    seen.dump = std::move(dumped->dump);
+  return seen;
 }
 
 Result<ProcessEvidence> read_lone_dump(const fs::path& file, const SourceMap& map) {

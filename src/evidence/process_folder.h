@@ -18,10 +18,14 @@ inline constexpr std::string_view kErrors = "stderr.txt";
 
 // Completes the folder of a process that has just ended. It adds what can be worked out only here and now:
 // the source lines of the recorded calls and of the dump, and the measures of the result checks.
-Result<> seal_process_folder(const fs::path& folder, const Outcome& outcome, const std::vector<Gap>& gaps);
+// Of `seen` it takes the outcome, what was witnessed, and the gaps.
+Result<> seal_process_folder(const fs::path& folder, const ProcessEvidence& seen);
 
 // What cannot be read is listed in `gaps`, beside all that could.
 ProcessEvidence read_process_folder(const fs::path& folder);
+
+// For a folder that could not be sealed: adds its dump, and the source lines, to what was `seen`.
+ProcessEvidence complete_in_memory(const fs::path& folder, ProcessEvidence seen);
 
 // A recording or a dump on its own, with source lines from the files that it names if they are still there.
 Result<ProcessEvidence> read_lone_recording(const fs::path& file);

@@ -4,10 +4,13 @@
 #include "base/words.h"
 #include "dump/dump_file.h"
 #include "evidence/process_folder.h"
+#include "exec/job_report.h"
+#include "explain/job_parts.h"
 #include "gpudiag/commands.h"
 #include "recording/format.h"
 #include "rules/codes.h"
 #include "rules/diagnose.h"
+
 #include "run/run_report.h"
 
 namespace gpudiag {
@@ -37,8 +40,10 @@ Report report_process(const ProcessEvidence& evidence) {
   if (!report.findings.empty()) {
     const Finding& root = report.findings[0];
     const bool open =
-        code::kIncomplete == root.code || (evidence.dump && code::kKernelUnfinished == root.code);
+        code::kIncomplete == root.code ||
+        (evidence.dump && !evidence.witnessed.stalled_seconds && code::kKernelUnfinished == root.code);
     report.verdict = verdict_from(root, open ? Status::unknown : Status::fail);
+    if (root.warning) report.verdict.status = Status::warn;
   } else if (const std::optional<Finding> doubt = doubt_about(evidence)) {
     report.findings.push_back(*doubt);
     report.verdict = verdict_from(*doubt, Status::unknown);
@@ -57,8 +62,8 @@ Result<Report> explain_folder(const fs::path& folder) {
     return report_run(folder, *manifest);
   }
   if (is_there(folder / process_file::kProcess)) return report_process(read_process_folder(folder));
-  return Error{fmt::format("`{}` holds no `{}` or `{}`; give the folder that `gpudiag run --evidence` made",
-                           folder.string(), kManifestFile, process_file::kProcess)};
+  if (is_there(folder / job_file::kJob)) return explain_job(folder);
+  return explain_job_parts(folder);
 }
 
 Result<Report> explained(Result<Report> report) {

@@ -24,6 +24,25 @@ void fields(auto& field, Is<Outcome> auto& outcome) {
   field("seconds", outcome.seconds);
 }
 
+void fields(auto& field, Is<Program> auto& program) {
+  field("name", program.name);
+  field("mode", program.mode);
+  field("outcome", program.outcome);
+  field("processes", program.processes);
+  field("launches", program.launches);
+  field("results_checked", program.results_checked);
+}
+
+void fields(auto& field, Is<ProcessResult> auto& process) {
+  field("host", process.host);
+  field("pid", process.pid);
+  field("rank", process.rank);
+  field("ranks", process.ranks);
+  field("state", process.state);
+  field("summary", process.summary);
+  field("unix_seconds", process.unix_seconds);
+}
+
 void fields(auto& field, Is<Gap> auto& gap) {
   field("what", gap.what);
   field("why", gap.why);
@@ -58,6 +77,12 @@ void fields(auto& field, Is<Runtime> auto& runtime) {
   field("cuda", runtime.cuda);
   field("native_code", runtime.native_code);
   field("ptx", runtime.ptx);
+}
+
+void fields(auto& field, Is<Xid> auto& xid) {
+  field("xid", xid.number);
+  field("gpu", xid.gpu);
+  field("unix_seconds", xid.unix_seconds);
 }
 
 void fields(auto& field, Is<Node> auto& node) {

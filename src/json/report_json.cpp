@@ -22,6 +22,17 @@ void fields(auto& field, Is<Kernel> auto& kernel) {
   field("stream", kernel.stream);
   field("arguments", kernel.arguments);
   field("launched_from", kernel.launched_from);
+  field("replayed_from", kernel.replayed_from);
+  field("no_python_frame", kernel.no_python_frame);
+}
+
+void fields(auto& field, Is<MemoryBlock> auto& block) {
+  field("address", block.address);
+  field("bytes", block.bytes);
+  field("pool", block.pool);
+  field("allocated_at", block.allocated_at);
+  field("freed", block.freed);
+  field("freed_at", block.freed_at);
 }
 
 void fields(auto& field, Is<InstructionPlace> auto& place) {
@@ -85,19 +96,25 @@ void fields(auto& field, Is<Finding> auto& finding) {
   field("cause", finding.cause);
   field("case", finding.case_name);
   field("step", finding.step);
+  field("warning", finding.warning);
   field("host", finding.host);
+  field("rank", finding.rank);
+  field("pid", finding.pid);
   field("gpu", finding.gpu);
   field("time", finding.time);
   field("kernel", finding.kernel);
   field("candidates", finding.candidates);
+  field("preceding", finding.preceding);
   field("source", finding.source);
   field("instruction", finding.instruction);
   field("thread", finding.thread);
   field("access", finding.access);
+  field("allocation", finding.allocation);
   field("places", finding.places);
   field("surfaced_at", finding.surfaced_at);
   field("lines", finding.lines);
   field("mismatch", finding.mismatch);
+  field("knock_on", finding.knock_on);
   field("notes", finding.notes);
   field("help", finding.help);
 }
@@ -148,6 +165,10 @@ void fields(auto& field, Is<Report> auto& report) {
   field("replay", report.replay);
   field("cases", report.cases);
   field("catalog", report.catalog);
+  field("program", report.program);
+  field("processes", report.processes);
+  field("ranks_not_seen", report.ranks_not_seen);
+  field("xids", report.xids);
   field("tool_version", report.tool_version);
   field("command", report.command);
   field("time", report.time);

@@ -62,6 +62,13 @@ Node last_said(const fs::path& output) {
 
 }  // namespace
 
+std::string host_name() {
+  if (const char* name = std::getenv("SLURMD_NODENAME"); name != nullptr && *name != '\0') return name;
+  utsname system{};
+  uname(&system);
+  return system.nodename;
+}
+
 NodeSurvey survey_node(const std::string& device, std::chrono::milliseconds deadline,
                        const fs::path& scratch) {
   const Child probe{.command = {installation::node_probe(), device},
@@ -74,7 +81,7 @@ NodeSurvey survey_node(const std::string& device, std::chrono::milliseconds dead
 
   utsname system{};
   uname(&system);
-  node.host = system.nodename;
+  node.host = host_name();
   node.kernel = system.release;
   node.os = os_name();
   node.container = container_kind();

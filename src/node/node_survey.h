@@ -16,7 +16,10 @@ struct NodeSurvey {
   Outcome probe;       // If the probe hung or died, `node` holds what it had said by then.
 };
 
-// Starts a context on the GPU that `device` names. `scratch` takes the probe's output.
+// Slurm's name for this node wins over the host name, since that is the one that a user drains.
+std::string host_name();
+
+// Starts a context on the GPU that `device` names, if it names one. `scratch` takes the probe's output.
 NodeSurvey survey_node(const std::string& device, std::chrono::milliseconds deadline,
                        const fs::path& scratch);
 

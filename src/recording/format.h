@@ -3,20 +3,17 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+
+#include "base/bytes.h"
 
 namespace gpudiag::format {
 
 inline constexpr std::string_view kMagic = "GPUDIAGR";
 inline constexpr std::uint32_t kVersion = 1;
-
-// The recorder writes PID.ring into the folder that this variable names. If it cannot, it leaves an empty
-// PID.ERRNO.refused instead, which needs no space.
-inline constexpr const char* kFolderVariable = "GPUDIAG_RECORD_DIR";
-inline constexpr std::string_view kRingSuffix = ".ring";
-inline constexpr std::string_view kRefusedSuffix = ".refused";
 
 // Errors that leave a context unusable: every later call repeats them.
 constexpr bool is_sticky(int error) {
@@ -29,10 +26,21 @@ struct Section {
   std::uint64_t offset;
   std::uint32_t entry_bytes;
   std::uint32_t capacity;
-  std::uint64_t count;  // Entries in use. For the events, entries ever written, which wrap around.
+  std::uint64_t count;  // Entries in use. For events, entries ever written, which wrap around.
 };
 
-enum SectionIndex : std::uint8_t { kStreams, kText, kEvents, kModules, kSites, kAllocations, kSectionCount };
+enum SectionIndex : std::uint8_t {
+  kStreams,
+  kText,
+  kEvents,
+  kGraphNodes,  // Events too: the kernels that were put into graphs, which may run any time later.
+  kRefusals,    // Events too: calls that failed with an error that is not sticky, one for each place.
+  kModules,
+  kSites,
+  kAllocations,
+  kContexts,
+  kSectionCount
+};
 
 enum Trouble : std::uint32_t {
   kAllocationsOverflowed = 1U << 0U,
@@ -41,6 +49,12 @@ enum Trouble : std::uint32_t {
   kTapRefused = 1U << 3U,          // `trouble_detail` is the CUptiResult. Nothing was recorded.
   kStopped = 1U << 4U,             // An error inside the recorder ended the recording early.
   kStreamsOverflowed = 1U << 5U,   // Some launches are untracked.
+  kUnknownPython = 1U << 6U,       // The program is Python, of a version whose frames cannot be read.
+};
+
+enum State : std::uint32_t {
+  kLeavesBreadcrumbs = 1U << 0U,
+  kFaulted = 1U << 1U,
 };
 
 struct Header {
@@ -51,6 +65,10 @@ struct Header {
   std::int32_t pid;
   std::uint32_t troubles;
   std::int64_t trouble_detail;
+  std::uint32_t state;
+  std::int32_t rank;   // As the process's launcher gave it, or -1.
+  std::int32_t ranks;  // Likewise.
+  std::uint32_t unused;
   std::uint64_t launches;
   std::uint64_t errors_after_fault;
   std::uint64_t printf_fifo_bytes;  // This and the next are 0 when they were never asked for.
@@ -66,18 +84,45 @@ struct Stream {
   std::uint32_t context;
   std::uint64_t stream;
   std::uint64_t submitted;
-  std::uint64_t in_use;
+  std::uint32_t in_use;
+  std::uint32_t queued;  // The low half of the last launch that the driver has taken.
 };
 
-using Frames = std::array<std::uint64_t, 16>;  // Return addresses, innermost first, padded with 0.
+struct Context {
+  std::uint32_t id;
+  std::array<std::uint8_t, 16> gpu_uuid;
+};
 
-enum class EventKind : std::uint16_t { kCall = 1, kCopy, kAllocation, kLaunch, kGraphLaunch };
+// Return addresses and Python frames, innermost first, padded with 0.
+using Frames = std::array<std::uint64_t, 16>;
+
+// In `Frames` it has the top bit set, which no address of a program has.
+struct PythonFrame {
+  std::uint64_t line : 23;
+  std::uint64_t function : 20;  // Both are a TextRef.
+  std::uint64_t file : 20;
+  std::uint64_t is_python : 1;
+};
+
+enum class EventKind : std::uint16_t {
+  kCall = 1,
+  kCopy,
+  kAllocation,
+  kLaunch,
+  kGraphLaunch,
+  kStreamWait,   // The launches up to `previous` on the stream have finished.
+  kContextWait,  // Those of the whole context have.
+};
 
 enum EventFlag : std::uint16_t {
   kBreadcrumbQueued = 1U << 0U,
   kUntracked = 1U << 1U,
   kPrints = 1U << 2U,
   kArgumentsComplete = 1U << 3U,
+  kHasDigest = 1U << 4U,
+  kNoPythonFrame = 1U << 5U,  // In a Python program, on a thread that runs no Python.
+  kBlocked = 1U << 6U,        // The launch returned only when its kernel had finished.
+  kRetried = 1U << 7U,        // Of a refusal: the same place, or the same kernel, succeeded later.
 };
 
 struct Event {
@@ -100,9 +145,20 @@ struct Event {
   std::uint64_t destination;
   std::uint64_t source;
   std::uint64_t bytes;
+  std::uint64_t least_grid_id;  // The driver numbers its own kernels too, so a dump's id may be higher.
+  std::uint64_t digest;         // Of the arguments that did not fit.
   Frames frames;
-  std::array<std::uint8_t, 264> arguments;  // Packed, without padding.
+  std::array<std::uint8_t, 248> arguments;  // Packed, without padding.
 };
+
+// Adds an argument's first KiB to a digest.
+inline std::uint64_t fold_into_digest(std::uint64_t digest, std::string_view argument) {
+  argument = argument.substr(0, 1024);
+  const auto fold = [&](std::uint64_t word) { digest = std::rotl(digest, 7) + word; };
+  for (std::size_t i = 0; i < argument.size() / sizeof digest; ++i) fold(load_at<std::uint64_t>(argument, i));
+  fold(load<std::uint64_t>(argument.substr(argument.size() / sizeof digest * sizeof digest)));
+  return digest;
+}
 
 struct Module {
   std::uint64_t load_bias;
@@ -114,19 +170,23 @@ struct Module {
 
 enum class AllocationKind : std::uint16_t { kDevice = 1, kManaged, kStreamOrdered, kMapped, kPinnedHost };
 
+// Whose block it is, where that is a library that hands out pieces of it.
+enum class Pool : std::uint8_t { kNone, kPyTorch, kXla, kCuPy, kTensorFlow, kRmm, kOpenAcc };
+
 struct Allocation {
   std::uint64_t address;
   std::uint64_t bytes;
   std::uint64_t launches_before;
   std::uint64_t launches_before_free;
   AllocationKind kind;
-  std::uint16_t freed;
+  std::uint8_t freed;
+  Pool pool;
   std::uint32_t context;
   std::uint32_t site;  // Counts the entries of the sites section from 1. 0 is unknown.
   std::uint32_t free_site;
 };
 
-static_assert(sizeof(Header) == 224 && sizeof(Stream) == 32 && sizeof(Event) == 512 && sizeof(Module) == 32 &&
-              sizeof(Allocation) == 48);
+static_assert(sizeof(Header) == 312 && sizeof(PythonFrame) == 8 && sizeof(Stream) == 32 &&
+              sizeof(Event) == 512 && sizeof(Module) == 32 && sizeof(Allocation) == 48);
 
 }  // namespace gpudiag::format

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/bytes.h"
+#include "base/enum_names.h"
 #include "base/words.h"
 #include "recording/format.h"
 
@@ -16,8 +17,11 @@ constexpr std::size_t kMostBytes = std::size_t{8} << 20U;
 constexpr std::size_t kLongestText = std::size_t{16} << 10U;  // Every event may repeat it.
 
 constexpr std::array<std::size_t, format::kSectionCount> kLeastEntryBytes = {
-    sizeof(format::Stream),    1, sizeof(format::Event), sizeof(format::Module), sizeof(format::Frames),
-    sizeof(format::Allocation)};
+    sizeof(format::Stream), 1,
+    sizeof(format::Event),  sizeof(format::Event),
+    sizeof(format::Event),  sizeof(format::Module),
+    sizeof(format::Frames), sizeof(format::Allocation),
+    sizeof(format::Context)};
 
 class RecordingFile {
  public:
@@ -92,9 +96,12 @@ Launch to_launch(const RecordingFile& file, const format::Event& event) {
                 .prints = (event.flags & format::kPrints) != 0,
                 .breadcrumb = (event.flags & format::kBreadcrumbQueued) != 0,
                 .untracked = (event.flags & format::kUntracked) != 0,
+                .finished = (event.flags & format::kBlocked) != 0,
+                .no_python_frame = (event.flags & format::kNoPythonFrame) != 0,
                 .grid = event.grid,
                 .block = event.block,
                 .shared_bytes = event.shared_bytes,
+                .least_grid_id = event.least_grid_id,
                 .error = error_of(event),
                 .time_unix_ns = event.time_unix_ns,
                 .site = site_of(event.frames)};
@@ -106,8 +113,9 @@ Launch to_launch(const RecordingFile& file, const format::Event& event) {
     launch.arguments.emplace_back(rest.begin(), rest.begin() + size);
     rest = rest.subspan(size);
   }
-  launch.arguments_complete = (event.flags & format::kArgumentsComplete) != 0 && event.argument_sizes != 0 &&
-                              file.is_whole(format::kText);
+  if (event.argument_sizes == 0 || !file.is_whole(format::kText)) return launch;
+  launch.arguments_complete = (event.flags & format::kArgumentsComplete) != 0;
+  if ((event.flags & format::kHasDigest) != 0) launch.digest = event.digest;
   return launch;
 }
 
@@ -124,17 +132,82 @@ Call to_call(const RecordingFile& file, const format::Event& event) {
   return call;
 }
 
-void read_events(const RecordingFile& file, Recording& recording) {
-  std::vector<format::Event> events = file.entries<format::Event>(format::kEvents);
+bool is_launch(const format::Event& event) {
+  return event.kind == format::EventKind::kLaunch || event.kind == format::EventKind::kGraphLaunch;
+}
+
+// Oldest first. `complete` is set to whether they are all that were ever written.
+std::vector<format::Event> events_in(const RecordingFile& file, format::SectionIndex index, bool& complete) {
+  std::vector<format::Event> events = file.entries<format::Event>(index);
   std::erase_if(events, [](const format::Event& event) { return event.sequence == 0; });
   std::ranges::sort(events, {}, &format::Event::sequence);
-  recording.events_complete = events.size() == file.header.sections[format::kEvents].count;
+  complete = events.size() == file.header.sections[index].count;
+  return events;
+}
+
+// Needs the streams.
+void mark_finished(const std::vector<format::Event>& events, Recording& recording) {
+  constexpr std::uint64_t kAllStreams = UINT64_MAX;
+  std::map<std::pair<std::uint32_t, std::uint64_t>, std::uint64_t> reached;
+  for (const StreamProgress& stream : recording.streams)
+    reached[{stream.context, stream.stream}] = stream.completed;
   for (const format::Event& event : events) {
-    const bool launch =
-        event.kind == format::EventKind::kLaunch || event.kind == format::EventKind::kGraphLaunch;
-    if (launch) recording.launches.push_back(to_launch(file, event));
-    if (!launch || event.result != 0) recording.calls.push_back(to_call(file, event));
+    const bool whole = event.kind == format::EventKind::kContextWait;
+    if (!whole && event.kind != format::EventKind::kStreamWait) continue;
+    std::uint64_t& launch = reached[{event.context, whole ? kAllStreams : event.stream}];
+    launch = std::max(launch, event.previous);
+  }
+  for (Launch& launch : recording.launches) {
+    const auto own = reached.find({launch.context, launch.stream});
+    const auto all = reached.find({launch.context, kAllStreams});
+    if (recording.breadcrumbs) {
+      // A stream gives up its place in the table only when it is idle.
+      launch.finished |= !launch.untracked &&
+                         (own == reached.end() ? recording.progress_complete : launch.number <= own->second);
+    } else {
+      launch.finished |= (own != reached.end() && launch.number <= own->second) ||
+                         (all != reached.end() && launch.number <= all->second);
+    }
+  }
+  if (recording.breadcrumbs || recording.events_complete) return;
+  // Without breadcrumbs, an overwritten launch is known to have finished only from a wait for its whole
+  // context.
+  recording.progress_complete =
+      !recording.launches.empty() && std::ranges::all_of(recording.gpus, [&](const auto& gpu) {
+        return reached[{gpu.first, kAllStreams}] + 1 >= recording.launches[0].number;
+      });
+}
+
+void read_events(const RecordingFile& file, Recording& recording) {
+  const std::vector<format::Event> events = events_in(file, format::kEvents, recording.events_complete);
+  for (const format::Event& event : events) {
+    if (event.kind == format::EventKind::kStreamWait || event.kind == format::EventKind::kContextWait)
+      continue;
+    if (is_launch(event)) recording.launches.push_back(to_launch(file, event));
+    if (!is_launch(event) || event.result != 0) recording.calls.push_back(to_call(file, event));
     if (format::is_sticky(event.result) && !recording.fault) recording.fault = recording.calls.back();
+  }
+  mark_finished(events, recording);
+
+  for (const format::Event& node : events_in(file, format::kGraphNodes, recording.graph_nodes_complete))
+    recording.graph_nodes.push_back(to_launch(file, node));
+  bool all_refusals = false;
+  for (const format::Event& event : events_in(file, format::kRefusals, all_refusals)) {
+    recording.refusals.push_back({to_call(file, event),
+                                  is_launch(event) ? std::optional(to_launch(file, event)) : std::nullopt,
+                                  (event.flags & format::kRetried) != 0});
+  }
+  std::ranges::sort(recording.refusals, {}, [](const Refusal& refusal) { return refusal.call.time_unix_ns; });
+}
+
+void read_python_frames(const RecordingFile& file, Recording& recording) {
+  for (const std::uint64_t number : all_frames(recording)) {
+    const auto frame = std::bit_cast<format::PythonFrame>(number);
+    if (frame.is_python == 0 || file.text(frame.file).empty()) continue;
+    recording.python_frames[number] = {
+        {.file = std::string(file.text(frame.file)),
+         .line = frame.line != 0 ? std::optional<std::uint32_t>(frame.line) : std::nullopt,
+         .function = std::string(file.text(frame.function))}};
   }
 }
 
@@ -155,6 +228,9 @@ void read_allocations(const RecordingFile& file, Recording& recording) {
     return number >= 1 && number <= sites.size() ? site_of(sites[number - 1]) : ReturnAddresses();
   };
   for (const format::Allocation& entry : file.entries<format::Allocation>(format::kAllocations)) {
+    constexpr auto kPools =
+        name_list("", "PyTorch", "XLA", "CuPy", "TensorFlow", "RMM", "the OpenACC or OpenMP runtime");
+    const auto pool = static_cast<std::size_t>(entry.pool);
     const bool known =
         entry.kind >= format::AllocationKind::kDevice && entry.kind <= format::AllocationKind::kPinnedHost;
     recording.allocations.push_back(
@@ -162,6 +238,8 @@ void read_allocations(const RecordingFile& file, Recording& recording) {
                        : Allocation::Kind::device,
          .address = {entry.address},
          .bytes = entry.bytes,
+         .context = entry.context,
+         .pool = std::string(pool < kPools.size() ? kPools.at(pool) : "a library"),
          .launches_before = entry.launches_before,
          .launches_before_free = entry.freed != 0 ? std::optional(entry.launches_before_free) : std::nullopt,
          .site = site(entry.site),
@@ -188,6 +266,9 @@ void read_troubles(const RecordingFile& file, Recording& recording) {
                                    file.header.trouble_detail));
   }
   if (has(format::kStopped)) problems.emplace_back("the recorder stopped early, after an error of its own");
+  if (has(format::kUnknownPython))
+    problems.emplace_back(
+        "this gpudiag reads the frames of CPython 3.10 to 3.15 with a GIL, and this Python is another");
   if (has(format::kTextFull)) problems.emplace_back("the recording had no room for some kernels' names");
   if (has(format::kAllocationsOverflowed)) {
     problems.emplace_back("the program had more live allocations than the recording holds");
@@ -207,7 +288,13 @@ Result<Recording> read_recording(std::string_view bytes) {
   if (!file) return file.error();
   const format::Header& header = file->header;
 
-  Recording recording{.pid = header.pid, .launch_count = header.launches};
+  Recording recording{.pid = header.pid,
+                      .breadcrumbs = (header.state & format::kLeavesBreadcrumbs) != 0,
+                      .launch_count = header.launches};
+  if (header.rank >= 0) recording.rank = header.rank;
+  if (header.ranks > 0) recording.ranks = header.ranks;
+  for (const format::Context& context : file->entries<format::Context>(format::kContexts))
+    recording.gpus[context.id] = words::gpu_uuid(context.gpu_uuid);
   recording.errors_after_fault = header.errors_after_fault;
   if (header.printf_fifo_bytes != 0) recording.printf_fifo_bytes = header.printf_fifo_bytes;
   if (header.printf_fifo_default_bytes != 0)
@@ -219,11 +306,39 @@ Result<Recording> read_recording(std::string_view bytes) {
     recording.modules.push_back({std::string(file->text(module.path)), Bytes(id.begin(), id.end()),
                                  module.load_bias, module.begin, module.end});
   }
-  read_events(*file, recording);
   read_streams(*file, recording);
+  read_events(*file, recording);
   read_allocations(*file, recording);
+  read_python_frames(*file, recording);
   read_troubles(*file, recording);
   return recording;
+}
+
+std::set<std::uint64_t> all_frames(const Recording& recording) {
+  std::set<std::uint64_t> all;
+  const auto add = [&](const ReturnAddresses& site) { all.insert(site.begin(), site.end()); };
+  for (const Launch& launch : recording.launches) add(launch.site);
+  for (const Launch& node : recording.graph_nodes) add(node.site);
+  for (const Call& call : recording.calls) add(call.site);
+  for (const Refusal& refusal : recording.refusals) add(refusal.call.site);
+  for (const Allocation& allocation : recording.allocations) {
+    add(allocation.site);
+    add(allocation.free_site);
+  }
+  return all;
+}
+
+Pulse read_pulse(std::string_view bytes) {
+  const Result<RecordingFile> file = RecordingFile::open(bytes);
+  if (!file) return {};
+  Pulse pulse{.faulted = (file->header.state & format::kFaulted) != 0};
+  for (const format::Stream& stream : file->entries<format::Stream>(format::kStreams)) {
+    if (stream.in_use == 0) continue;
+    pulse.busy |= static_cast<std::int32_t>(stream.queued - stream.breadcrumb) > 0;
+    pulse.progress += stream.breadcrumb;
+  }
+  if ((file->header.troubles & format::kStopped) != 0) pulse.busy = false;
+  return pulse;
 }
 
 Result<std::string> compact_recording(std::string_view bytes) {

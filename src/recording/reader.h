@@ -1,7 +1,9 @@
 // Reads a recording, whether it is the recorder's whole ring or the compact form that evidence keeps.
 #pragma once
 
+#include <set>
 #include <string>
+
 #include <string_view>
 
 #include "gpudiag/recording.h"
@@ -12,6 +14,18 @@ namespace gpudiag {
 // A cut-off recording gives what it still holds, and lists the loss in `problems`. An error means that
 // this is no recording, or one of a newer version.
 Result<Recording> read_recording(std::string_view bytes);
+
+// Every entry of every stack that it holds.
+std::set<std::uint64_t> all_frames(const Recording& recording);
+
+// The little that is cheap enough to read again and again from a running process's ring.
+struct Pulse {
+  bool faulted = false;
+  bool busy = false;           // Some launch's breadcrumb has not arrived.
+  std::uint64_t progress = 0;  // It changes whenever one does.
+};
+
+Pulse read_pulse(std::string_view bytes);
 
 // The same recording, in the same format, without its unused space.
 Result<std::string> compact_recording(std::string_view bytes);

@@ -4,6 +4,7 @@
 
 #include "base/enum_names.h"
 #include "base/words.h"
+#include "rules/launch_facts.h"
 #include "symbols/signature.h"
 #include "symbols/source_text.h"
 
@@ -14,12 +15,16 @@ constexpr std::size_t kLongestType = 48;
 constexpr std::size_t kLongestValue = 50;
 constexpr std::size_t kMostArguments = 12;
 constexpr std::size_t kMostFrames = 8;
+constexpr std::size_t kMostCallers = 2;
+constexpr std::size_t kMostKnockOns = 8;
 
 std::string joined(const std::vector<std::string>& parts) { return fmt::to_string(fmt::join(parts, ", ")); }
 
 std::string launch_text(const Kernel& kernel) {
   std::vector<std::string> parts;
-  if (const SourceFrame* frame = own_frame(kernel.launched_from)) parts.push_back(words::place(*frame));
+  if (std::string place = own_place(kernel.launched_from); !place.empty()) parts.push_back(std::move(place));
+  if (kernel.no_python_frame) parts.emplace_back("no Python frame");
+  if (kernel.graph && !kernel.name.empty()) parts.emplace_back("in a CUDA graph");
   if (kernel.launch) {
     parts.push_back("launch " + words::number(*kernel.launch));
     if (kernel.launch_count) parts.back() += " of " + words::number(*kernel.launch_count);
@@ -74,7 +79,15 @@ void put_excerpt(Page& page, const SourceFrame* frame) {
 
 void put_launch(Page& page, const Kernel& kernel, std::string_view lead) {
   if (const std::string text = launch_text(kernel); !text.empty()) page.put(Ink::blue, lead).line("{}", text);
-  put_excerpt(page, own_frame(kernel.launched_from));
+  const SourceFrame* own = own_frame(kernel.launched_from);
+  put_excerpt(page, own);
+  std::size_t callers = 0;
+  for (const SourceFrame& frame : kernel.launched_from) {
+    if (own != nullptr && &frame > own && callers++ < kMostCallers)
+      put_detail(page).line("from `{}`, {}", frame.function, words::place(frame));
+  }
+  if (!kernel.replayed_from.empty())
+    put_detail(page).line("the graph was launched at {}", own_place(kernel.replayed_from));
   for (std::size_t i = 0; i < std::min(kernel.arguments.size(), kMostArguments); ++i) {
     const Argument& argument = kernel.arguments[i];
     const std::string& value = argument.value;
@@ -105,6 +118,43 @@ void put_fault(Page& page, const Finding& finding) {
   if (source.size() > kMostFrames) put_detail(page).line("and {} more callers", source.size() - kMostFrames);
 }
 
+std::string short_name(const Kernel& kernel) {
+  if (kernel.name.empty()) return kernel.graph ? "a CUDA graph" : "a kernel";
+  return "`" + bare_name(kernel.name) + "`";
+}
+
+// Launches often differ only in their callers.
+std::string callers_text(const Stack& stack) {
+  const SourceFrame* own = own_frame(stack);
+  return own == nullptr || own == &stack.back() ? "" : ", from " + words::place(*std::next(own));
+}
+
+void put_other_launches(Page& page, const Finding& finding) {
+  for (const Kernel& before : finding.preceding) {
+    const std::string place = own_place(before.launched_from);
+    page.put(Ink::blue, &before == finding.preceding.data() ? " before " : "        ")
+        .line("launch {}, {}{}{}", words::number(before.launch.value_or(0)), short_name(before),
+              place.empty() ? "" : ", " + place, callers_text(before.launched_from));
+  }
+  for (const Kernel& candidate : finding.candidates) {
+    page.put(Ink::blue, "candidate: ")
+        .line("{}, {}{}", short_name(candidate), launch_text(candidate),
+              callers_text(candidate.launched_from));
+  }
+}
+
+void put_processes(Page& page, const Finding& finding) {
+  if (finding.pid || finding.rank)
+    page.put(Ink::blue, "     in ").line("{}", words::process(finding.rank, finding.pid, finding.host));
+  const std::vector<ProcessResult>& others = finding.knock_on;
+  for (std::size_t i = 0; i < std::min(others.size(), kMostKnockOns); ++i) {
+    page.put(Ink::blue, "knock-on: ")
+        .line("{} {}", words::process(others[i].rank, others[i].pid, others[i].host), others[i].summary);
+  }
+  if (others.size() > kMostKnockOns)
+    page.put(Ink::blue, "knock-on: ").line("and {} more", others.size() - kMostKnockOns);
+}
+
 void put_places(Page& page, const Finding& finding) {
   for (const WarpPlace& place : finding.places) {
     const bool other_kernel =
@@ -123,11 +173,18 @@ void put_headline(Page& page, const Finding& finding, std::string_view label, In
 }
 
 std::string location_text(const Finding& finding) {
-  const std::string fault = fault_text(finding);
+  std::string fault = fault_text(finding);
   if (!finding.kernel || (!fault.empty() && !finding.kernel->launch)) return fault;
   if (fault.empty()) return launch_text(*finding.kernel);
   return fault + ", of " +
          launch_text({.launch = finding.kernel->launch, .launch_count = finding.kernel->launch_count});
+}
+
+void put_finding_in_brief(Page& page, const Finding& finding, std::string_view label, Ink ink) {
+  put_headline(page, finding, label, ink);
+  if (const std::string place = location_text(finding); !place.empty())
+    page.put(Ink::blue, "    --> ").line("{}", place);
+  put_processes(page, finding);
 }
 
 void put_finding(Page& page, const Finding& finding, std::string_view label, Ink ink) {
@@ -136,11 +193,8 @@ void put_finding(Page& page, const Finding& finding, std::string_view label, Ink
   if (placed) put_fault(page, finding);
   put_places(page, finding);
   if (finding.kernel) put_launch(page, *finding.kernel, placed ? " launch " : "    --> ");
-  for (const Kernel& candidate : finding.candidates) {
-    page.put(Ink::blue, "candidate: ")
-        .line("{}, {}", candidate.graph ? "a CUDA graph" : "`" + bare_name(candidate.name) + "`",
-              launch_text(candidate));
-  }
+  put_other_launches(page, finding);
+  put_processes(page, finding);
   for (const std::string& note : finding.notes) page.put(Ink::bold, "note").line(": {}", note);
   for (const std::string& help : finding.help) page.put(Ink::cyan, "help").line(": {}", help);
 }

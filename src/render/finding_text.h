@@ -9,6 +9,7 @@ namespace gpudiag {
 // `label` is the word before the code, such as "error".
 void put_headline(Page& page, const Finding& finding, std::string_view label, Ink ink);
 void put_finding(Page& page, const Finding& finding, std::string_view label, Ink ink);
+void put_finding_in_brief(Page& page, const Finding& finding, std::string_view label, Ink ink);
 
 // "saxpy.cu:41, launch 4 of 6, grid (157,1,1), block (256,1,1)". Empty when nothing of this is known.
 std::string location_text(const Finding& finding);

@@ -117,7 +117,7 @@ void put_evidence(Page& page, const Report& report, const EvidenceSummary& evide
     page.put(Ink::yellow, "missing")
         .line(": {} more, which `--json` lists", evidence.missing.size() - kMostGapsShown);
   }
-  if (report.command == "run" && !evidence.folder.empty()) page.line("evidence: {}", evidence.folder);
+  if (report.command != "explain" && !evidence.folder.empty()) page.line("evidence: {}", evidence.folder);
 }
 
 void put_verdict(Page& page, const Verdict& verdict) {
@@ -145,9 +145,19 @@ std::string render_text(const Report& report, const TextStyle& style) {
   put_origin(page, report);
   for (const Finding& finding : report.findings) {
     page.gap();
-    put_finding(page, finding, "error", Ink::red);
+    const std::string_view label = finding.warning ? "warning" : "error";
+    const Ink ink = finding.warning ? Ink::yellow : Ink::red;
+    if (style.brief) {
+      put_finding_in_brief(page, finding, label, ink);
+    } else {
+      put_finding(page, finding, label, ink);
+    }
   }
   put_cases(page, report, style.details);
+  if (!report.ranks_not_seen.empty()) {
+    page.put(Ink::yellow, "not seen")
+        .line(": ranks {}; they ran elsewhere, ended well or never started CUDA", report.ranks_not_seen);
+  }
   if (report.evidence) put_evidence(page, report, *report.evidence);
   put_verdict(page, report.verdict);
   return page.text();

@@ -38,7 +38,7 @@ Suspects unfinished_launches(const Recording& recording, std::optional<std::uint
     if (searched(stream.context)) add_stream(recording, stream, suspects);
   }
   for (const Launch& launch : recording.launches) {
-    if (launch.untracked && may_have_run(launch) && searched(launch.context)) {
+    if (launch.untracked && !launch.finished && may_have_run(launch) && searched(launch.context)) {
       suspects.launches.push_back(&launch);
     }
   }
@@ -50,6 +50,15 @@ Suspects unfinished_launches(const Recording& recording, std::optional<std::uint
   }
   std::ranges::sort(suspects.launches, {}, &Launch::number);
   return suspects;
+}
+
+bool is_collective(std::string_view kernel) {
+  return kernel.find("ncclDevKernel") != kernel.npos || kernel.find("ncclKernel") != kernel.npos;
+}
+
+bool waits_in_collective(const Recording& recording) {
+  const std::vector<const Launch*> unfinished = unfinished_launches(recording, std::nullopt).launches;
+  return recording.breadcrumbs && !unfinished.empty() && is_collective(unfinished[0]->kernel);
 }
 
 }  // namespace gpudiag

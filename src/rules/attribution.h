@@ -1,4 +1,4 @@
-// Which launches the breadcrumbs leave as suspects.
+// Which launches the breadcrumbs, or else the program's own waits, leave as suspects.
 #pragma once
 
 #include <optional>
@@ -16,5 +16,10 @@ struct Suspects {
 // The launches that may have been running when work stopped: on each stream, the first whose breadcrumb
 // never arrived. A fault stops only its own `context`; without one, all are searched.
 Suspects unfinished_launches(const Recording& recording, std::optional<std::uint32_t> context);
+
+bool is_collective(std::string_view kernel);
+
+// The earliest launch whose breadcrumb is overdue is NCCL's. Later ones may only be queued behind it.
+bool waits_in_collective(const Recording& recording);
 
 }  // namespace gpudiag

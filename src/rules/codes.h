@@ -27,6 +27,10 @@ inline constexpr Code kLaunchTimeout{"launch-timeout", "a watchdog ended a kerne
 inline constexpr Code kKernelUnfinished{"kernel-unfinished", "a kernel was still running when the program was stopped or dumped"};
 inline constexpr Code kPrintfOverflow{"printf-overflow", "device printf lines were lost to a full FIFO"};
 inline constexpr Code kWrongResult{"wrong-result", "no error was raised, but the results are not those expected"};
+inline constexpr Code kInvalidConfiguration{"invalid-configuration", "a launch was refused for its shape or its shared memory"};
+inline constexpr Code kOutOfResources{"out-of-resources", "a launch was refused because its blocks need too many registers"};
+inline constexpr Code kCollectiveTimeout{"collective-timeout", "ranks waited in a collective that did not complete"};
+inline constexpr Code kProgramFailed{"program-failed", "the first process of a job to fail had no GPU failure"};
 inline constexpr Code kOutOfMemory{"out-of-memory", "the GPU had too little free memory"};
 inline constexpr Code kNoKernelImage{"no-kernel-image", "the program has no code for this GPU"};
 inline constexpr Code kUnsupportedPtx{"unsupported-ptx", "the driver is too old to compile the program's PTX"};
@@ -39,15 +43,48 @@ inline constexpr Code kNoDevice{"no-device", "the driver sees no GPU, or not the
 inline constexpr Code kDeviceUnavailable{"device-unavailable", "the GPU is busy, or closed to this process"};
 inline constexpr Code kEccUncorrectable{"ecc-uncorrectable", "GPU memory returned an error that ECC could not correct"};
 inline constexpr Code kNvlinkError{"nvlink-error", "an NVLink error could not be corrected"};
+inline constexpr Code kRowRemapFailure{"row-remap-failure", "the GPU could not retire a bad row of its memory"};
+inline constexpr Code kFallenOffBus{"fallen-off-bus", "the GPU can no longer be reached over PCIe"};
+inline constexpr Code kGspError{"gsp-error", "the GPU's firmware failed or stopped answering"};
+inline constexpr Code kContextSwitchTimeout{"context-switch-timeout", "the GPU could not switch between contexts in time"};
+inline constexpr Code kGpuError{"gpu-error", "the driver reported another error of the GPU itself"};
 inline constexpr Code kCaseFailed{"case-failed", "a case did not behave as it is known to"};
 inline constexpr Code kIncomplete{"incomplete", "the run was interrupted, or evidence that it needs is missing"};
 // clang-format on
 
-inline constexpr std::array kAll = {
-    kIllegalAddress,    kMisalignedAddress, kIllegalInstruction, kStackOverflow,    kDeviceAssert,
-    kDeviceTrap,        kLaunchFailure,     kLaunchTimeout,      kKernelUnfinished, kPrintfOverflow,
-    kWrongResult,       kOutOfMemory,       kNoKernelImage,      kUnsupportedPtx,   kNoDriver,
-    kDriverTooOld,      kDriverMismatch,    kDriverFailure,      kSystemNotReady,   kNoDevice,
-    kDeviceUnavailable, kEccUncorrectable,  kNvlinkError,        kCaseFailed,       kIncomplete};
+inline constexpr std::array kAll = {kIllegalAddress,
+                                    kMisalignedAddress,
+                                    kIllegalInstruction,
+                                    kStackOverflow,
+                                    kDeviceAssert,
+                                    kDeviceTrap,
+                                    kLaunchFailure,
+                                    kLaunchTimeout,
+                                    kKernelUnfinished,
+                                    kPrintfOverflow,
+                                    kWrongResult,
+                                    kInvalidConfiguration,
+                                    kOutOfResources,
+                                    kCollectiveTimeout,
+                                    kProgramFailed,
+                                    kOutOfMemory,
+                                    kNoKernelImage,
+                                    kUnsupportedPtx,
+                                    kNoDriver,
+                                    kDriverTooOld,
+                                    kDriverMismatch,
+                                    kDriverFailure,
+                                    kSystemNotReady,
+                                    kNoDevice,
+                                    kDeviceUnavailable,
+                                    kEccUncorrectable,
+                                    kNvlinkError,
+                                    kRowRemapFailure,
+                                    kFallenOffBus,
+                                    kGspError,
+                                    kContextSwitchTimeout,
+                                    kGpuError,
+                                    kCaseFailed,
+                                    kIncomplete};
 
 }  // namespace gpudiag::code

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "recording/format.h"
+
 namespace gpudiag {
 namespace {
 
@@ -47,6 +49,9 @@ constexpr auto kErrors = std::to_array<CudaError>({
      kCallSupport},
     {700, "CUDA_ERROR_ILLEGAL_ADDRESS", code::kIllegalAddress, application, "accessed an illegal address",
      kCheckAccesses},
+    {701, "CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES", code::kOutOfResources, application,
+     "a block of this size needs more registers than an SM has",
+     "launch fewer threads in a block, or bound the kernel's registers with `__launch_bounds__`"},
     {702, "CUDA_ERROR_LAUNCH_TIMEOUT", code::kLaunchTimeout, application,
      "ran longer than the watchdog allows",
      "split the work into shorter launches, or use a GPU that drives no display"},
@@ -66,6 +71,9 @@ constexpr auto kErrors = std::to_array<CudaError>({
     {719, "CUDA_ERROR_LAUNCH_FAILED", code::kLaunchFailure, undetermined,
      "failed, and the driver does not say how",
      "run the program under `compute-sanitizer`, and look for an Xid in the kernel log (`dmesg | grep Xid`)"},
+    {720, "CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE", code::kInvalidConfiguration, application,
+     "a cooperative launch has more blocks than can run at once",
+     "size the grid with `cudaOccupancyMaxActiveBlocksPerMultiprocessor`"},
     {721, "CUDA_ERROR_TENSOR_MEMORY_LEAK", code::kLaunchFailure, application,
      "exited without freeing its tensor memory", "free all tensor memory before the kernel exits"},
     {802, "CUDA_ERROR_SYSTEM_NOT_READY", code::kSystemNotReady, environment,
@@ -88,6 +96,9 @@ constexpr auto kErrors = std::to_array<CudaError>({
     {911, "CUDA_ERROR_EXTERNAL_DEVICE", code::kLaunchFailure, undetermined,
      "was stopped by an error in a device outside CUDA",
      "check the device that the program shares data with"},
+    {912, "CUDA_ERROR_INVALID_CLUSTER_SIZE", code::kInvalidConfiguration, application,
+     "the size of the launch's clusters is not valid",
+     "make the grid a multiple of the cluster, and the cluster at most 8 blocks"},
 });
 
 }  // namespace
@@ -111,6 +122,18 @@ Finding refusal_finding(const CudaError& error, std::string_view call) {
           .message = std::string(error.meaning),
           .notes = {fmt::format("`{}` returned {}", plain_call_name(call), cuda_error_text(error.number))},
           .help = {std::string(error.help)}};
+}
+
+Finding start_failure_finding(int number, std::string_view call) {
+  const CudaError* error = find_cuda_error(number);
+  if (error != nullptr && !format::is_sticky(number)) return refusal_finding(*error, call);
+  const bool hardware = error != nullptr && error->blame == Blame::hardware;
+  return {.code = hardware ? error->code : code::kDriverFailure,
+          .blame = hardware ? Blame::hardware : Blame::undetermined,
+          .message = fmt::format("CUDA does not start: `{}` returned {}", plain_call_name(call),
+                                 cuda_error_text(number)),
+          .help = {"check that `nvidia-smi` works, that /dev/nvidia-uvm can be opened, and the kernel log "
+                   "for an Xid"}};
 }
 
 }  // namespace gpudiag

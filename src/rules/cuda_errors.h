@@ -31,4 +31,7 @@ std::string plain_call_name(std::string_view call);
 // The finding for an error that is not sticky, returned by `call`.
 Finding refusal_finding(const CudaError& error, std::string_view call);
 
+// The finding for any error that `call` returned as CUDA started.
+Finding start_failure_finding(int number, std::string_view call);
+
 }  // namespace gpudiag

@@ -1,19 +1,43 @@
 #include "rules/diagnose.h"
 
+#include <fmt/format.h>
+
+#include "rules/codes.h"
 #include "rules/dump_rules.h"
 #include "rules/fault_rules.h"
+#include "rules/launch_facts.h"
+#include "rules/refusal_rules.h"
 #include "rules/result_rules.h"
 
 namespace gpudiag {
+namespace {
 
-std::vector<Finding> diagnose(const ProcessEvidence& evidence) {
-  if (evidence.dump) return {judge_dump(*evidence.dump)};
-  if (evidence.recording) {
-    // After a fault, wrong results are only to be expected.
-    if (std::optional<Finding> fault = judge_recording(evidence, *evidence.recording))
-      return {std::move(*fault)};
+// What stopped the GPU's work. After that, wrong results and failed calls are only to be expected.
+std::optional<Finding> stoppage(const ProcessEvidence& evidence) {
+  const std::optional<Recording>& recording = evidence.recording;
+  const std::optional<double> stalled = evidence.witnessed.stalled_seconds;
+  std::optional<Finding> dumped = evidence.dump ? std::optional(judge_dump(evidence)) : std::nullopt;
+  std::optional<Finding> finding = dumped && code::kIncomplete != dumped->code ? dumped : std::nullopt;
+  if (!finding && recording) finding = judge_fault(evidence, *recording);
+  if (!finding && recording &&
+      (stalled || (evidence.outcome && evidence.outcome->ending == Outcome::Ending::timed_out))) {
+    finding = judge_unfinished(evidence, *recording);
+    if (finding && evidence.dump && evidence.dump->whole)
+      finding->notes.emplace_back(
+          "a dump shows no kernel on the GPU, so its stream likely waits for an event or for the host");
   }
-  std::vector<Finding> findings;
+  if (finding && stalled && code::kKernelUnfinished == finding->code) {
+    finding->confidence = Confidence::likely;
+    finding->message =
+        fmt::format("{} is stuck: no launch has finished for {:.3g} s", kernel_subject(*finding), *stalled);
+    finding->help.emplace_back("if it is only slow, raise `--hang-after`");
+  }
+  return finding ? finding : dumped;
+}
+
+std::vector<Finding> all_findings(const ProcessEvidence& evidence) {
+  if (std::optional<Finding> finding = stoppage(evidence)) return {std::move(*finding)};
+  std::vector<Finding> findings = judge_refusals(evidence);
   for (const ValueCheck& check : evidence.value_checks) {
     if (std::optional<Finding> finding = judge_values(evidence, check))
       findings.push_back(std::move(*finding));
@@ -22,6 +46,15 @@ std::vector<Finding> diagnose(const ProcessEvidence& evidence) {
     if (std::optional<Finding> finding = judge_lines(evidence, check))
       findings.push_back(std::move(*finding));
   }
+  return findings;
+}
+
+}  // namespace
+
+std::vector<Finding> diagnose(const ProcessEvidence& evidence) {
+  std::vector<Finding> findings = all_findings(evidence);
+  if (!evidence.recording) return findings;
+  for (Finding& finding : findings) add_surroundings(evidence, *evidence.recording, finding);
   return findings;
 }
 

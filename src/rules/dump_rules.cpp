@@ -9,6 +9,7 @@
 #include "base/words.h"
 #include "rules/arguments.h"
 #include "rules/cuda_errors.h"
+#include "rules/dump_join.h"
 #include "rules/fault_causes.h"
 #include "rules/launch_facts.h"
 #include "symbols/signature.h"
@@ -122,6 +123,25 @@ void describe_access(const MemoryInstruction& instruction, const Guilty& guilty,
   }
 }
 
+void describe_block(const Block& block, Finding& finding) {
+  const MemoryBlock& facts = finding.allocation.emplace(block.facts);
+  std::vector<std::string> history;
+  if (const std::string place = own_place(facts.allocated_at); !place.empty())
+    history.push_back("allocated at " + place);
+  if (const std::string place = own_place(facts.freed_at); !place.empty())
+    history.push_back("freed at " + place);
+  if (!facts.pool.empty()) {
+    finding.notes.insert(
+        finding.notes.begin(),
+        fmt::format("{} hands out pieces of that block, so the bounds of the array itself are not known",
+                    facts.pool));
+  } else if (!history.empty()) {
+    finding.notes.insert(finding.notes.begin(),
+                         fmt::format("that block, of {}, was {}", words::counted(facts.bytes, "byte"),
+                                     fmt::join(history, " and ")));
+  }
+}
+
 void blame_the_stack(const Stop& stop, Finding& finding) {
   finding.code = code::kStackOverflow;
   finding.cause = "stack-overflow";
@@ -174,6 +194,7 @@ void explain_fault(const Stop& stop, const Exception& exception, const KnownMemo
       const std::string_view verb = kVerbs.at(static_cast<std::size_t>(instruction->kind));
       finding.cause = cause->name;
       finding.message = fmt::format("{} {} {}", kernel_subject(finding), verb, cause->deed);
+      if (cause->block) describe_block(*cause->block, finding);
       if (!cause->note.empty()) finding.notes.insert(finding.notes.begin(), cause->note);
     }
   }
@@ -203,7 +224,7 @@ Finding fault_finding(const Dump& dump, const Stop& stop, const KnownMemory& mem
   }
   if (stop.warp_count == 0 && dump.whole) {
     finding.notes.emplace_back(
-        "the warp had exited by the time of the dump, so its thread, address and launch are gone");
+        "the warp had exited by the time of the dump, which has no thread, address or arguments for it");
     finding.help.emplace_back("for the thread and the address, run the program under `compute-sanitizer`");
   }
   return finding;
@@ -243,38 +264,24 @@ Finding judge(const Dump& dump, const KnownMemory& memory) {
     finding.help.emplace_back(
         "for a whole dump, let the process finish writing, and use the flags in the manual's page on dumps");
   }
-  if (dump.time_unix)
-    finding.time =
-        words::utc(std::chrono::system_clock::from_time_t(static_cast<std::time_t>(*dump.time_unix)));
+  if (dump.time_unix) finding.time = words::utc(static_cast<double>(*dump.time_unix));
   return finding;
-}
-
-KnownMemory memory_of(const Dump& dump) {
-  return dump.stops.empty() ? KnownMemory() : memory_in_dump(dump, dump.stops[0].grid);
 }
 
 }  // namespace
 
-Finding judge_dump(const Dump& dump) { return judge(dump, memory_of(dump)); }
+Finding judge_dump(const ProcessEvidence& evidence) {
+  const Dump& dump = evidence.dump.value();
+  if (dump.stops.empty()) return judge(dump, {});
+  const Grid& grid = dump.stops[0].grid;
+  KnownMemory memory = memory_in_dump(dump, grid);
+  if (!evidence.recording) return judge(dump, memory);
 
-Finding judge_twin_runs(const ProcessEvidence& traced, const Finding& attributed, const Dump& dump) {
-  if (!traced.recording || !attributed.kernel) return judge_dump(dump);
-  const std::vector<Launch>& launches = traced.recording->launches;
-  const auto launch = std::ranges::find(launches, attributed.kernel->launch, &Launch::number);
-  KnownMemory memory = memory_of(dump);
-  if (launch != launches.end()) add_recorded_memory(memory, traced, *traced.recording, *launch);
-
+  const Recording& recording = *evidence.recording;
+  const Matches matches = find_matches(recording, grid);
+  add_recorded_memory(memory, evidence, recording, matches.latest());
   Finding finding = judge(dump, memory);
-  Kernel kernel = *attributed.kernel;
-  if (const std::optional<Kernel>& dumped = finding.kernel;
-      dumped && dumped->arguments.size() >= kernel.arguments.size()) {
-    kernel.grid_id = dumped->grid_id;
-    for (std::size_t i = 0; i < kernel.arguments.size(); ++i)
-      kernel.arguments[i].value = dumped->arguments[i].value;
-  }
-  finding.kernel = std::move(kernel);
-  finding.surfaced_at = attributed.surfaced_at;
-  finding.notes.insert(finding.notes.end(), attributed.notes.begin(), attributed.notes.end());
+  if (finding.kernel) name_matches(evidence, recording, matches, grid, finding);
   return finding;
 }
 

@@ -6,10 +6,7 @@
 
 namespace gpudiag {
 
-Finding judge_dump(const Dump& dump);
-
-// One finding for a failure that happened twice: traced, where `attributed` names the launch, and dumped.
-// The caller has checked that both are of one kernel and shape. Addresses are those of the dump.
-Finding judge_twin_runs(const ProcessEvidence& traced, const Finding& attributed, const Dump& dump);
+// `evidence` must have a dump. Its recording, if it has one, adds the launch and the allocations.
+Finding judge_dump(const ProcessEvidence& evidence);
 
 }  // namespace gpudiag

@@ -15,6 +15,8 @@ using Found = std::optional<Cause>;
 
 constexpr std::uint64_t kTwoGiB = std::uint64_t{1} << 31U;
 constexpr std::uint64_t kPageBytes = 4096;
+constexpr std::string_view kCompareSizes =
+    "compare the array's size with the largest index that this line can use";
 constexpr std::uint64_t kSmallOffset = std::uint64_t{16} << 20U;
 
 bool is_everyday_number(double value) { return std::abs(value) >= 1e-9 && std::abs(value) <= 1e12; }
@@ -28,11 +30,12 @@ class Causes {
 
   [[nodiscard]] Found of_unmapped_address() const {
     if (range_.first >= kAddressLimit) return floating_point_data();
+    if (Found cause = unusable_memory()) return cause;
     if (range_.first < kLowestAddress) return null_pointer();
     const PointerArgument* base = range_.exact() ? base_pointer() : nullptr;
+    if (Found cause = unnamed_overrun(base)) return cause;
     if (base != nullptr) {
-      for (const auto rule :
-           {&Causes::freed_memory, &Causes::wrapped_offset, &Causes::overrun, &Causes::foreign_pointer}) {
+      for (const auto rule : {&Causes::wrapped_offset, &Causes::overrun, &Causes::foreign_pointer}) {
         if (Found cause = (this->*rule)(*base)) return cause;
       }
     }
@@ -129,14 +132,54 @@ class Causes {
         "check where the pointer is set; a struct's pointers must be the device's before it is copied there"};
   }
 
-  [[nodiscard]] Found freed_memory(const PointerArgument& base) const {
-    const std::optional<Block>& block = base.block;
-    if (!block || !block->freed || address_ < block->range.first || address_ > block->range.last)
+  // Memory that the recording knows, and that this kernel may not use. An address that was made from a sound
+  // argument has only strayed there.
+  [[nodiscard]] Found unusable_memory() const {
+    const PointerArgument* base = base_pointer();
+    const bool traced = base != nullptr && made_from(*base);
+    if (!range_.exact() && !(traced && range_.holds(base->value))) return std::nullopt;
+    const std::uint64_t address = traced ? base->value : address_;
+    const Block* block = memory_.block_at(address);
+    const auto pointer = std::ranges::find_if(memory_.pointers, [&](const PointerArgument& p) {
+      return traced ? &p == base : block != nullptr && block->range.holds(p.value);
+    });
+    const std::string subject =
+        pointer != memory_.pointers.end() ? argument(*pointer) + " points" : "the address lies";
+    if (block != nullptr && block->facts.freed) {
+      return Cause{"use-after-free", "through a pointer to freed memory",
+                   fmt::format("{} into {} that had been freed before this launch", subject, block->text),
+                   "free it only after its last use", *block};
+    }
+    if (block != nullptr && block->other_gpu && range_.exact() && block->range.holds(address_)) {
+      return Cause{"other-gpu", "through a pointer to another GPU's memory",
+                   fmt::format("{} into {} on another GPU", subject, block->text),
+                   "call `cudaSetDevice` before the allocation, or enable peer access", *block};
+    }
+    if (!memory_.is_host_only(address)) return std::nullopt;
+    return Cause{"host-pointer", traced ? "through a host pointer" : "through what is likely a host pointer",
+                 fmt::format("{} into the host's memory, which is neither pinned nor managed", subject),
+                 "pass memory from `cudaMalloc`; in Fortran, give the array the `device` attribute"};
+  }
+
+  // The address is just past a block that no argument leads to, as when the pointer came from memory.
+  [[nodiscard]] Found unnamed_overrun(const PointerArgument* base) const {
+    if (!range_.exact() || (base != nullptr && made_from(*base))) return std::nullopt;
+    const auto nearest = std::ranges::min_element(memory_.blocks, {}, [&](const Block& block) {
+      return block.facts.freed ? UINT64_MAX : address_ - block.range.last - 1;
+    });
+    if (nearest == memory_.blocks.end() || nearest->facts.freed ||
+        address_ - nearest->range.last - 1 >= kDevicePage ||
+        (base != nullptr && nearest->range.holds(base->value))) {
       return std::nullopt;
-    return Cause{"use-after-free", "through a pointer to freed memory",
-                 fmt::format("{} points into {} that was freed {}before this launch", argument(base),
-                             block->text, block->freed_at.empty() ? "" : "at " + block->freed_at + ", "),
-                 "free it only after its last use"};
+    }
+    return Cause{"overrun", "past the end of an allocation, it seems", past_the_end(*nearest),
+                 std::string(kCompareSizes), *nearest};
+  }
+
+  [[nodiscard]] std::string past_the_end(const Block& block) const {
+    const std::uint64_t gap = address_ - block.range.last - 1;
+    return fmt::format("the address is {} past the end of {}",
+                       gap == 0 ? "just" : words::counted(gap, "byte"), block.text);
   }
 
   // An int that passes 2^31 lands that many elements, or bytes, before its array.
@@ -149,7 +192,8 @@ class Causes {
     return Cause{
         "offset-overflow", fmt::format("far before {}, as if a 32-bit offset had overflowed", argument(base)),
         fmt::format("the address is {} before {}", words::counted(before, "byte"), argument(base)),
-        "compute the offset in 64 bits from its first multiplication on (size_t, or integer(8) in Fortran)"};
+        "compute the offset in 64 bits from its first multiplication on (size_t, or integer(8) in Fortran)",
+        base.block};
   }
 
   [[nodiscard]] Found overrun(const PointerArgument& base) const {
@@ -157,16 +201,16 @@ class Causes {
       return Cause{"negative-index", "before the start of " + argument(base),
                    fmt::format("the address is {} before {}", words::counted(base.value - address_, "byte"),
                                argument(base)),
-                   "look for an index that can be negative, or a lower bound that is not the one assumed"};
+                   "look for an index that can be negative, or a lower bound that is not the one assumed",
+                   base.block};
     }
     const std::optional<Block>& block = base.block;
-    const std::string help = "compare the array's size with the largest index that this line can use";
+    const std::string help(kCompareSizes);
     if (block && address_ > block->range.last && address_ - block->range.last <= kNearBytes) {
       return Cause{"overrun", "past the end of " + argument(base),
-                   fmt::format("the address is {} after {}, which has only {} left of {}",
-                               words::counted(address_ - base.value, "byte"), argument(base),
-                               words::counted(block->range.last + 1 - base.value, "byte"), block->text),
-                   help};
+                   fmt::format("{}, and {} after {}", past_the_end(*block),
+                               words::counted(address_ - base.value, "byte"), argument(base)),
+                   help, block};
     }
     if (block || address_ - base.value >= kNearBytes || address_ / kPageBytes == base.value / kPageBytes)
       return std::nullopt;
@@ -203,7 +247,8 @@ class Causes {
       note += ", so the index is likely wrong";
     }
     return Cause{"wild-index", "far from every pointer argument", note,
-                 "check the index on this line, and the data that it comes from"};
+                 "check the index on this line, and the data that it comes from",
+                 base != nullptr ? base->block : std::nullopt};
   }
 
   const MemoryInstruction& instruction_;

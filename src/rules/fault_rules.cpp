@@ -7,49 +7,54 @@
 #include "base/words.h"
 #include "rules/attribution.h"
 #include "rules/cuda_errors.h"
+#include "rules/known_memory.h"
 #include "rules/launch_facts.h"
-#include "symbols/source_text.h"
 
 namespace gpudiag {
 namespace {
 
-std::string time_of(const Call& call) {
-  return words::utc(std::chrono::system_clock::time_point(std::chrono::nanoseconds(call.time_unix_ns)));
-}
-
-// "a 160,000-byte copy to the host (`cuMemcpyDtoH`, saxpy.cu:50)"
-std::string call_text(const SurfacedAt& call) {
-  const SourceFrame* frame = own_frame(call.source);
-  const std::string place = frame != nullptr ? words::place(*frame) : "";
-  if (!call.bytes || !call.call.starts_with("cuMemcpy")) {
-    const std::string name = call.call.empty() ? "a driver call" : fmt::format("`{}`", call.call);
-    return place.empty() ? name : fmt::format("{} ({})", name, place);
-  }
-  std::string copy = "copy";
-  if (call.call.starts_with("cuMemcpyDtoH")) copy += " to the host";
-  if (call.call.starts_with("cuMemcpyHtoD")) copy += " to the device";
-  return fmt::format("{} (`{}`{}{})", words::sized(*call.bytes, copy), call.call, place.empty() ? "" : ", ",
-                     place);
-}
-
-void explain_doubt(const Suspects& suspects, Finding& finding) {
+void explain_doubt(const Suspects& suspects, bool breadcrumbs, Finding& finding) {
   if (!suspects.complete) {
     finding.notes.emplace_back("the launch at fault may be one that the recording no longer holds");
   } else if (suspects.launches.empty()) {
     finding.notes.emplace_back(
         "every recorded launch had finished, so the fault is in other work, such as a copy or a memset");
   } else if (suspects.launches.size() > 1) {
-    finding.notes.push_back(fmt::format("{} launches were unfinished, and any one of them may be at fault",
-                                        words::number(suspects.launches.size())));
+    finding.notes.push_back(fmt::format("{} launches {}, and any one of them may be at fault",
+                                        words::number(suspects.launches.size()),
+                                        breadcrumbs ? "were unfinished" : "had not been waited for"));
   } else if (!suspects.launches[0]->graph) {
     return;
   }
-  finding.help.emplace_back("to name the kernel, run the program under `compute-sanitizer`");
+  finding.help.emplace_back(
+      breadcrumbs ? "to name the kernel, run it with `gpudiag exec --mode dump`, or under `compute-sanitizer`"
+                  : "to name the kernel, run it without the profiler, or with `gpudiag exec --mode trace`");
+}
+
+// The recording does not say which graph a node went into, so all that were made before are listed.
+void list_graph_nodes(const ProcessEvidence& evidence, const Recording& recording, Finding& finding) {
+  std::vector<Kernel> nodes;
+  for (const Launch& node : recording.graph_nodes) {
+    if (node.number < finding.kernel->launch) nodes.push_back(describe_graph_node(evidence, recording, node));
+  }
+  add_candidates(std::move(nodes), finding);
+}
+
+void note_failed_allocation(const ProcessEvidence& evidence, const Recording& recording, Finding& finding) {
+  const Kernel& kernel = *finding.kernel;
+  const std::string failed = failed_allocation(evidence, recording, kernel.launch.value_or(0));
+  const auto null = std::ranges::find_if(kernel.arguments, [](const Argument& argument) {
+    return argument.type.ends_with('*') && argument.value == "0x0";
+  });
+  if (failed.empty() || null == kernel.arguments.end()) return;
+  finding.notes.push_back(
+      fmt::format("argument {} is null; an allocation of {} had failed, and the program went on",
+                  null - kernel.arguments.begin() + 1, failed));
 }
 
 Finding fault_finding(const ProcessEvidence& evidence, const Recording& recording, const Call& fault,
                       const CudaError& error) {
-  Finding finding{.code = error.code, .blame = error.blame, .time = time_of(fault)};
+  Finding finding{.code = error.code, .blame = error.blame, .time = words::utc(seconds_of(fault))};
   const Suspects suspects = unfinished_launches(recording, fault.context);
   name_launches(evidence, recording, suspects.launches, suspects.complete, finding);
   const bool all_finished = suspects.complete && suspects.launches.empty();
@@ -58,13 +63,16 @@ Finding fault_finding(const ProcessEvidence& evidence, const Recording& recordin
 
   const bool own_launch_call = finding.kernel && suspects.launches[0]->error;
   if (!finding.kernel || own_launch_call) finding.confidence = Confidence::likely;
-  explain_doubt(suspects, finding);
+  if (finding.kernel && finding.kernel->graph) list_graph_nodes(evidence, recording, finding);
+  if (finding.kernel) note_failed_allocation(evidence, recording, finding);
+  if (evidence.witnessed.dumps_on) {
+    finding.notes.emplace_back(
+        "the driver wrote no dump; a profiler in the program, or anything else that uses CUPTI, turns dumps "
+        "off");
+  }
+  explain_doubt(suspects, recording.breadcrumbs && !evidence.witnessed.dumps_on, finding);
 
-  SurfacedAt surfaced{.call = plain_call_name(fault.name),
-                      .bytes = fault.bytes,
-                      .error = error.number,
-                      .error_name = std::string(error.name),
-                      .source = source_of(evidence, fault.site)};
+  SurfacedAt surfaced = describe_call(evidence, fault);
   if (recording.errors_after_fault != 0) surfaced.repeats = recording.errors_after_fault;
   if (own_launch_call) {
     finding.notes.push_back(fmt::format(
@@ -80,43 +88,45 @@ Finding fault_finding(const ProcessEvidence& evidence, const Recording& recordin
   return finding;
 }
 
-std::optional<Finding> unfinished_finding(const ProcessEvidence& evidence, const Recording& recording) {
+}  // namespace
+
+std::optional<Finding> judge_unfinished(const ProcessEvidence& evidence, const Recording& recording) {
   const Suspects suspects = unfinished_launches(recording, std::nullopt);
   // Without a breadcrumb, a launch that finished looks the same as one that did not.
   if (std::ranges::none_of(suspects.launches, &Launch::breadcrumb)) return std::nullopt;
   Finding finding{.code = code::kKernelUnfinished, .confidence = Confidence::likely};
   name_launches(evidence, recording, suspects.launches, suspects.complete, finding);
   finding.message = kernel_subject(finding) + " had not finished when the program was stopped";
-  finding.help = {
-      "look for a loop or a wait that cannot end; if the GPU is only slow or shared, allow more time"};
+  finding.help = {"look for a loop or a wait that cannot end"};
   return finding;
 }
 
-// Programs handle many errors, so one counts only when it is the last thing recorded and the program failed.
-std::optional<Finding> fatal_call_finding(const Recording& recording) {
-  if (recording.calls.empty() || recording.calls.back().launches_before != recording.launch_count) return {};
-  const Call& last = recording.calls.back();
-  const CudaError* error = find_cuda_error(last.error.value_or(0));
+std::optional<Finding> judge_fault(const ProcessEvidence& evidence, const Recording& recording) {
+  const CudaError* error = recording.fault ? find_cuda_error(recording.fault->error.value_or(0)) : nullptr;
   if (error == nullptr) return std::nullopt;
-  Finding finding = refusal_finding(*error, last.name);
-  finding.confidence = Confidence::likely;
-  finding.time = time_of(last);
-  if (last.allocates && last.bytes)
-    finding.notes.push_back("it asked for " + words::counted(*last.bytes, "byte"));
-  return finding;
+  return fault_finding(evidence, recording, *recording.fault, *error);
 }
 
-}  // namespace
+SurfacedAt describe_call(const ProcessEvidence& evidence, const Call& call) {
+  const CudaError* error = find_cuda_error(call.error.value_or(0));
+  return {.call = plain_call_name(call.name),
+          .bytes = call.bytes,
+          .error = call.error.value_or(0),
+          .error_name = std::string(error != nullptr ? error->name : ""),
+          .source = source_of(evidence, call.site)};
+}
 
-std::optional<Finding> judge_recording(const ProcessEvidence& evidence, const Recording& recording) {
-  if (const std::optional<Call>& fault = recording.fault) {
-    const CudaError* error = find_cuda_error(fault->error.value_or(0));
-    if (error != nullptr) return fault_finding(evidence, recording, *fault, *error);
+std::string call_text(const SurfacedAt& call) {
+  const std::string place = own_place(call.source);
+  if (!call.bytes || !call.call.starts_with("cuMemcpy")) {
+    const std::string name = call.call.empty() ? "a driver call" : fmt::format("`{}`", call.call);
+    return place.empty() ? name : fmt::format("{} ({})", name, place);
   }
-  if (!evidence.outcome || evidence.outcome->succeeded()) return std::nullopt;
-  if (evidence.outcome->ending == Outcome::Ending::timed_out) return unfinished_finding(evidence, recording);
-  if (evidence.outcome->ending == Outcome::Ending::exited) return fatal_call_finding(recording);
-  return std::nullopt;
+  std::string copy = "copy";
+  if (call.call.starts_with("cuMemcpyDtoH")) copy += " to the host";
+  if (call.call.starts_with("cuMemcpyHtoD")) copy += " to the device";
+  return fmt::format("{} (`{}`{}{})", words::sized(*call.bytes, copy), call.call, place.empty() ? "" : ", ",
+                     place);
 }
 
 }  // namespace gpudiag

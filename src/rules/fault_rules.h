@@ -1,4 +1,4 @@
-// Rules for what a recording shows: a fault, a kernel that never finished, a call that ended the program.
+// Rules for what a recording shows: a fault, or a kernel that never finished.
 #pragma once
 
 #include <optional>
@@ -8,6 +8,14 @@
 
 namespace gpudiag {
 
-std::optional<Finding> judge_recording(const ProcessEvidence& evidence, const Recording& recording);
+std::optional<Finding> judge_fault(const ProcessEvidence& evidence, const Recording& recording);
+std::optional<Finding> judge_unfinished(const ProcessEvidence& evidence, const Recording& recording);
+
+// A failed call in the terms of a report, and in words: "a 160,000-byte copy to the host (`cuMemcpyDtoH`,
+// saxpy.cu:50)".
+SurfacedAt describe_call(const ProcessEvidence& evidence, const Call& call);
+std::string call_text(const SurfacedAt& call);
+
+inline double seconds_of(const Call& call) { return static_cast<double>(call.time_unix_ns) / 1e9; }
 
 }  // namespace gpudiag

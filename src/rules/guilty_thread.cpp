@@ -11,7 +11,7 @@ using Threads = std::vector<ThreadAccess>;
 using Test = std::function<bool(const ThreadAccess&)>;
 
 constexpr std::uint64_t kSmallestPage = 4096;
-constexpr std::uint64_t kDevicePage = std::uint64_t{2} << 20U;
+
 // Few arrays are this long, so an address so far off, in a warp whose other addresses are near, is astray.
 constexpr std::uint64_t kFarBytes = std::uint64_t{60} << 30U;
 constexpr std::uint32_t kMostSharedBytes = 256 << 10;

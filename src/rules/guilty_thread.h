@@ -14,6 +14,8 @@ enum class FaultKind { unmapped, misaligned, out_of_range, other };
 inline constexpr std::uint64_t kLowestAddress = std::uint64_t{1} << 32U;
 inline constexpr std::uint64_t kAddressLimit = std::uint64_t{1} << 57U;
 
+inline constexpr std::uint64_t kDevicePage = std::uint64_t{2} << 20U;
+
 // An address this far above a pointer argument passes for an element of its array.
 inline constexpr std::uint64_t kNearBytes = std::uint64_t{1} << 30U;
 

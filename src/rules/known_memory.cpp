@@ -1,11 +1,12 @@
 #include "rules/known_memory.h"
 
+#include <algorithm>
+
 #include "base/words.h"
 #include "rules/arguments.h"
 #include "rules/launch_facts.h"
 #include "rules/memory_map.h"
 #include "symbols/signature.h"
-#include "symbols/source_text.h"
 
 namespace gpudiag {
 namespace {
@@ -15,25 +16,30 @@ bool looks_like_pointer(std::uint64_t value) {
   return value >= std::uint64_t{1} << 40U && value < std::uint64_t{1} << 57U;
 }
 
-std::string own_place(const ProcessEvidence& evidence, const ReturnAddresses& site) {
-  const Stack stack = source_of(evidence, site);
-  const SourceFrame* frame = own_frame(stack);
-  return frame != nullptr ? words::place(*frame) : "";
+Block block_of(const ProcessEvidence& evidence, const Allocation& allocation, bool freed) {
+  return {{allocation.address.value, allocation.address.value + allocation.bytes - 1},
+          allocation_text(allocation),
+          {allocation.address, allocation.bytes, allocation.pool, source_of(evidence, allocation.site), freed,
+           freed ? source_of(evidence, allocation.free_site) : Stack()}};
 }
 
-// The last allocation to have held `address` and been freed before the launch.
-const Allocation* freed_allocation(const Recording& recording, std::uint64_t address, std::uint64_t launch) {
-  const Allocation* last = nullptr;
-  for (const Allocation& allocation : recording.allocations) {
-    if (allocation.launches_before_free.value_or(launch) >= launch ||
-        address - allocation.address.value >= allocation.bytes)
-      continue;
-    if (last == nullptr || last->launches_before_free <= allocation.launches_before_free) last = &allocation;
-  }
-  return last;
+std::string gpu_of(const Recording& recording, std::uint32_t context) {
+  const auto gpu = recording.gpus.find(context);
+  return gpu != recording.gpus.end() ? gpu->second : "";
 }
 
 }  // namespace
+
+const Block* KnownMemory::block_at(std::uint64_t address) const {
+  const auto found =
+      std::ranges::find_if(blocks, [&](const Block& block) { return block.range.holds(address); });
+  return found != blocks.end() ? &*found : nullptr;
+}
+
+bool KnownMemory::is_host_only(std::uint64_t address) const {
+  return block_at(address) == nullptr &&
+         std::ranges::any_of(host, [&](const AddressRange& range) { return range.holds(address); });
+}
 
 KnownMemory memory_in_dump(const Dump& dump, const Grid& grid) {
   KnownMemory memory{.mapped = dump.mapped};
@@ -52,31 +58,45 @@ KnownMemory memory_in_dump(const Dump& dump, const Grid& grid) {
 }
 
 void add_recorded_memory(KnownMemory& memory, const ProcessEvidence& evidence, const Recording& recording,
-                         const Launch& launch) {
-  for (PointerArgument& pointer : memory.pointers) {
-    if (pointer.index >= launch.arguments.size() ||
-        launch.arguments[pointer.index].size() != sizeof pointer.value)
+                         const Launch* launch) {
+  const std::uint64_t number = launch != nullptr ? launch->number : recording.launch_count + 1;
+  const std::string gpu = launch != nullptr ? gpu_of(recording, launch->context) : "";
+  std::vector<const Allocation*> freed;
+  for (const Allocation& allocation : recording.allocations) {
+    if (allocation.bytes == 0 || allocation.launches_before >= number) continue;
+    if (!is_live(allocation, number)) {
+      freed.push_back(&allocation);
       continue;
-    const std::uint64_t recorded = words_of(launch.arguments[pointer.index])[0];
-    const Allocation* live = live_allocation(recording, recorded, launch.number);
-    // If the table overflowed, a live allocation that is not in it may have taken the freed one's place.
-    const Allocation* held = live != nullptr || !recording.allocations_complete
-                                 ? live
-                                 : freed_allocation(recording, recorded, launch.number);
-    if (held == nullptr) continue;
-    const std::uint64_t first = pointer.value - (recorded - held->address.value);
-    pointer.block = {{first, first + held->bytes - 1},
-                     allocation_text(*held),
-                     live == nullptr,
-                     own_place(evidence, held->free_site)};
-    if (live != nullptr) memory.mapped.push_back(pointer.block->range);
+    }
+    Block& block = memory.blocks.emplace_back(block_of(evidence, allocation, false));
+    const std::string home = gpu_of(recording, allocation.context);
+    block.other_gpu =
+        allocation.kind == Allocation::Kind::device && !gpu.empty() && !home.empty() && home != gpu;
+    // An unmapping does not wait for the kernels that are running.
+    const bool pulled_away = allocation.kind == Allocation::Kind::mapped && allocation.launches_before_free;
+    if (!block.other_gpu && !pulled_away) memory.mapped.push_back(block.range);
   }
-  for (const Call& call : recording.calls) {
-    if (!call.allocates || !call.error || call.launches_before >= launch.number) continue;
-    const std::string place = own_place(evidence, call.site);
-    memory.failed_allocation =
-        words::counted(call.bytes.value_or(0), "byte") + (place.empty() ? "" : " at " + place);
+  // If the table overflowed, a live allocation that is not in it may be anywhere.
+  if (recording.allocations_complete) {
+    std::ranges::sort(freed, std::greater(), &Allocation::launches_before_free);
+    for (const Allocation* allocation : freed) memory.blocks.push_back(block_of(evidence, *allocation, true));
+    memory.host = evidence.witnessed.host_memory;
   }
+  for (PointerArgument& pointer : memory.pointers) {
+    if (const Block* block = memory.block_at(pointer.value)) pointer.block = *block;
+  }
+  memory.failed_allocation = failed_allocation(evidence, recording, number);
+}
+
+std::string failed_allocation(const ProcessEvidence& evidence, const Recording& recording,
+                              std::uint64_t launch) {
+  std::string last;
+  for (const auto& [call, refused_launch, retried] : recording.refusals) {
+    if (!call.allocates || call.launches_before >= launch) continue;
+    const std::string place = own_place(source_of(evidence, call.site));
+    last = words::counted(call.bytes.value_or(0), "byte") + (place.empty() ? "" : " at " + place);
+  }
+  return last;
 }
 
 }  // namespace gpudiag

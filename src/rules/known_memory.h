@@ -7,15 +7,16 @@
 
 #include "gpudiag/dump.h"
 #include "gpudiag/evidence.h"
+#include "gpudiag/finding.h"
 
 namespace gpudiag {
 
-// An allocation, at the address that it has in the dump.
+// A recorded allocation, as it stood at the launch.
 struct Block {
   AddressRange range;
   std::string text;  // "a 160,000-byte allocation"
-  bool freed = false;
-  std::string freed_at;  // A file and a line.
+  MemoryBlock facts;
+  bool other_gpu = false;
 };
 
 struct PointerArgument {
@@ -28,14 +29,23 @@ struct PointerArgument {
 struct KnownMemory {
   std::vector<PointerArgument> pointers;  // Those inside a struct too.
   std::vector<AddressRange> mapped;
-  std::string failed_allocation;  // The last before the launch: "1,024 bytes at main.cu:12".
+  std::vector<Block> blocks;       // The live ones, then the freed ones, the last freed first.
+  std::vector<AddressRange> host;  // What the host could read. Pinned and managed blocks are among it.
+  std::string failed_allocation;   // The last before the launch: "1,024 bytes at main.cu:12".
+
+  // The first of `blocks` that holds `address`, or null.
+  [[nodiscard]] const Block* block_at(std::uint64_t address) const;
+  [[nodiscard]] bool is_host_only(std::uint64_t address) const;
 };
 
 KnownMemory memory_in_dump(const Dump& dump, const Grid& grid);
 
-// Adds the allocations that the arguments of `launch` pointed into. The recording may be of another run of
-// the same program: each allocation is placed by the argument, since addresses differ between runs.
+// Adds the allocations as they stood at `launch`, or at the end of the recording if that is null.
 void add_recorded_memory(KnownMemory& memory, const ProcessEvidence& evidence, const Recording& recording,
-                         const Launch& launch);
+                         const Launch* launch);
+
+// "1,024 bytes at main.cu:12", for the last allocation to fail before launch number `launch`. Or empty.
+std::string failed_allocation(const ProcessEvidence& evidence, const Recording& recording,
+                              std::uint64_t launch);
 
 }  // namespace gpudiag

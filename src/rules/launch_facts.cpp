@@ -8,11 +8,13 @@
 #include "rules/arguments.h"
 #include "rules/memory_map.h"
 #include "symbols/signature.h"
+#include "symbols/source_text.h"
 
 namespace gpudiag {
 namespace {
 
 constexpr std::size_t kMostCandidates = 16;
+constexpr std::size_t kPreceding = 3;
 
 // What nvcc puts between `kernel<<<...>>>` and the runtime: a stub, inside a host function with the
 // kernel's name. Both carry the line of the kernel's definition, not of the launch.
@@ -24,29 +26,6 @@ void drop_launch_stubs(Stack& stack, const std::string& kernel) {
   stack.erase(stack.begin(), caller);
 }
 
-Kernel describe(const ProcessEvidence& evidence, const Recording& recording, const Launch& launch) {
-  Kernel kernel{.name = demangle(launch.kernel),
-                .graph = launch.graph,
-                .launch = launch.number,
-                .launch_count = recording.launch_count,
-                .launched_from = source_of(evidence, launch.site)};
-  if (!launch.untracked) kernel.stream = launch.stream;
-  if (launch.graph) return kernel;
-  drop_launch_stubs(kernel.launched_from, kernel.name);
-  kernel.grid = launch.grid;
-  kernel.block = launch.block;
-  kernel.shared_bytes = launch.shared_bytes;
-  kernel.arguments = typed_arguments(kernel.name, launch.arguments, launch.arguments_complete);
-  for (std::size_t i = 0; i < kernel.arguments.size(); ++i) {
-    const std::optional<std::uint64_t> pointer = as_pointer(kernel.arguments[i], launch.arguments[i]);
-    if (!pointer) continue;
-    if (const Allocation* holder = live_allocation(recording, *pointer, launch.number)) {
-      kernel.arguments[i].points_to = position_text(*holder, *pointer);
-    }
-  }
-  return kernel;
-}
-
 }  // namespace
 
 Stack source_of(const ProcessEvidence& evidence, const ReturnAddresses& site) {
@@ -56,27 +35,100 @@ Stack source_of(const ProcessEvidence& evidence, const ReturnAddresses& site) {
     if (known != evidence.call_sites.end())
       stack.insert(stack.end(), known->second.begin(), known->second.end());
   }
+  if (own_frame(stack) != nullptr) std::erase_if(stack, [](const SourceFrame& frame) { return !frame.line; });
   return stack;
+}
+
+std::string own_place(const Stack& stack) {
+  if (const SourceFrame* frame = own_frame(stack)) return words::place(*frame);
+  return stack.empty() ? "" : fmt::format("`{}`", stack[0].function);
+}
+
+Kernel describe_launch(const ProcessEvidence& evidence, const Recording& recording, const Launch& launch) {
+  Kernel kernel{.name = demangle(launch.kernel),
+                .graph = launch.graph,
+                .launch = launch.number,
+                .launch_count = recording.launch_count,
+                .launched_from = source_of(evidence, launch.site),
+                .no_python_frame = launch.no_python_frame};
+  if (launch.stream != 0) kernel.stream = launch.stream;
+  if (launch.graph) return kernel;
+  drop_launch_stubs(kernel.launched_from, kernel.name);
+  kernel.grid = launch.grid;
+  kernel.block = launch.block;
+  kernel.shared_bytes = launch.shared_bytes;
+  kernel.arguments = typed_arguments(kernel.name, launch.arguments, launch.arguments_complete);
+  place_arguments(recording, launch.number, launch.arguments, kernel);
+  return kernel;
+}
+
+Kernel describe_graph_node(const ProcessEvidence& evidence, const Recording& recording, const Launch& node) {
+  Kernel kernel = describe_launch(evidence, recording, node);
+  kernel.graph = true;
+  kernel.launch = kernel.launch_count = std::nullopt;
+  place_arguments(recording, recording.launch_count, node.arguments, kernel);
+  return kernel;
+}
+
+void place_arguments(const Recording& recording, std::uint64_t launch, const std::vector<Bytes>& values,
+                     Kernel& kernel) {
+  for (std::size_t i = 0; i < std::min(kernel.arguments.size(), values.size()); ++i) {
+    Argument& argument = kernel.arguments[i];
+    const std::optional<std::uint64_t> pointer = as_pointer(argument, values[i]);
+    argument.points_to.clear();
+    if (!pointer) continue;
+    if (const Allocation* holder = live_allocation(recording, *pointer, launch)) {
+      argument.points_to = position_text(*holder, *pointer);
+    } else if (const Allocation* freed = freed_allocation(recording, *pointer, launch)) {
+      argument.points_to = position_text(*freed, *pointer) + " that had been freed";
+    }
+  }
 }
 
 void name_launches(const ProcessEvidence& evidence, const Recording& recording,
                    std::span<const Launch* const> launches, bool settled, Finding& finding) {
-  if (settled && launches.size() == 1) {
-    finding.kernel = describe(evidence, recording, *launches[0]);
-    return;
+  std::vector<Kernel> kernels(launches.size());
+  for (std::size_t i = launches.size() - std::min(launches.size(), kMostCandidates); i < launches.size(); ++i)
+    kernels[i] = describe_launch(evidence, recording, *launches[i]);
+  if (settled && kernels.size() == 1) {
+    finding.kernel = std::move(kernels[0]);
+  } else {
+    add_candidates(std::move(kernels), finding);
   }
-  if (launches.size() > kMostCandidates) {
+}
+
+void add_candidates(std::vector<Kernel> kernels, Finding& finding) {
+  if (kernels.size() > kMostCandidates) {
     finding.notes.push_back(fmt::format("these are the last {} of {} candidates", kMostCandidates,
-                                        words::number(launches.size())));
-    launches = launches.last(kMostCandidates);
+                                        words::number(kernels.size())));
+    kernels.erase(kernels.begin(), kernels.end() - kMostCandidates);
   }
-  for (const Launch* launch : launches) finding.candidates.push_back(describe(evidence, recording, *launch));
+  finding.candidates = std::move(kernels);
+}
+
+void add_surroundings(const ProcessEvidence& evidence, const Recording& recording, Finding& finding) {
+  if (!finding.kernel) return;
+  const Kernel& kernel = *finding.kernel;
+  for (const Launch& launch : recording.launches) {
+    if (!kernel.launch || launch.number >= *kernel.launch || launch.number + kPreceding < *kernel.launch)
+      continue;
+    Kernel& before = finding.preceding.emplace_back(describe_launch(evidence, recording, launch));
+    before.arguments.clear();
+    before.launch_count.reset();
+  }
+  if (kernel.no_python_frame) {
+    finding.notes.emplace_back(
+        "the launch has no Python frame: it came from a thread that runs no Python, as PyTorch's backward "
+        "pass does");
+  } else if (kernel.launch && own_frame(kernel.launched_from) == nullptr) {
+    finding.help.emplace_back("for the host line that launched it, build the program with `-g`");
+  }
 }
 
 std::string kernel_subject(const Finding& finding) {
-  if (finding.kernel && finding.kernel->graph) return "a kernel of a CUDA graph";
-  if (!finding.kernel || finding.kernel->name.empty()) return "a kernel";
-  return fmt::format("kernel `{}`", bare_name(finding.kernel->name));
+  if (finding.kernel && !finding.kernel->name.empty())
+    return fmt::format("kernel `{}`", bare_name(finding.kernel->name));
+  return finding.kernel && finding.kernel->graph ? "a kernel of a CUDA graph" : "a kernel";
 }
 
 }  // namespace gpudiag

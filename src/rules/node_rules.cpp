@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/words.h"
-#include "recording/format.h"
+
 #include "rules/cuda_errors.h"
 
 namespace gpudiag {
@@ -63,18 +63,8 @@ Finding failure_obstacle(const Node& node, const DriverFailure& failure) {
     finding.help.emplace_back(kSeeReplay);
     return finding;
   }
-  const CudaError* error = find_cuda_error(*failure.error);
-  if (error == nullptr || format::is_sticky(error->number)) {
-    return {
-        .code = error != nullptr && error->blame == Blame::hardware ? error->code : code::kDriverFailure,
-        .blame = error != nullptr && error->blame == Blame::hardware ? Blame::hardware : Blame::undetermined,
-        .message = fmt::format("CUDA does not start: `{}` returned {}", plain_call_name(failure.call),
-                               cuda_error_text(*failure.error)),
-        .help = {"check that `nvidia-smi` works, that /dev/nvidia-uvm can be opened, and the kernel log for "
-                 "an Xid"}};
-  }
-
-  Finding finding = refusal_finding(*error, failure.call);
+  Finding finding = start_failure_finding(*failure.error, failure.call);
+  if (code::kDriverFailure == finding.code || finding.blame == Blame::hardware) return finding;
   finding.blame = Blame::environment;
   if (code::kOutOfMemory == finding.code)
     finding.code = code::kDeviceUnavailable;  // Not even a context fits.
@@ -129,6 +119,30 @@ Finding build_obstacle(const Runtime& runtime, const Gpu& gpu, Version capabilit
 }
 
 }  // namespace
+
+std::optional<Finding> unstarted_driver(const Node& node, bool wanted, bool version_asked) {
+  if (!node.driver || !node.runtime) return std::nullopt;
+  const Driver& driver = *node.driver;
+  Finding finding;
+  if (wanted && driver.failure && !driver.failure->error) {
+    finding = failure_obstacle(node, *driver.failure);
+    finding.message = "the program looked for the NVIDIA driver, whose library cannot be loaded";
+    finding.help.pop_back();
+  } else if (version_asked && driver.failure && driver.failure->error) {
+    finding = failure_obstacle(node, *driver.failure);
+  } else if (version_asked && driver.cuda && driver.cuda->major < node.runtime->cuda.major) {
+    finding =
+        obstacle(code::kDriverTooOld,
+                 fmt::format("the program learnt that the driver supports only CUDA {}, and did not start it",
+                             words::version(*driver.cuda)),
+                 "update the NVIDIA driver, or build the program with an older CUDA toolkit");
+  } else {
+    return std::nullopt;
+  }
+  finding.confidence = Confidence::possible;
+  finding.notes.emplace_back("a program that can do without a GPU may have failed for another reason");
+  return finding;
+}
 
 std::optional<Finding> node_obstacle(const NodeSurvey& survey) {
   const Node& node = survey.node;

@@ -11,4 +11,8 @@ namespace gpudiag {
 // What stands in the way, with its cure. Empty when a GPU was selected and is ready.
 std::optional<Finding> node_obstacle(const NodeSurvey& survey);
 
+// For a program that failed without ever starting CUDA, though it tried to load the driver or asked its
+// version.
+std::optional<Finding> unstarted_driver(const Node& node, bool wanted, bool version_asked);
+
 }  // namespace gpudiag

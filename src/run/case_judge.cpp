@@ -9,7 +9,7 @@
 #include "base/words.h"
 #include "rules/codes.h"
 #include "rules/diagnose.h"
-#include "rules/dump_rules.h"
+
 #include "symbols/signature.h"
 
 namespace gpudiag {
@@ -182,6 +182,19 @@ Differs compare_dump(const Kernel& traced, const Finding& dumped) {
                         "unsteady, or one of the two attributions is wrong"};
 }
 
+// The dump run's finding, with what only the traced run knows for certain.
+Finding both_runs(const Finding& traced, Finding dumped) {
+  Kernel& kernel = dumped.kernel.value();
+  kernel.launch = traced.kernel.value().launch;
+  kernel.launch_count = traced.kernel->launch_count;
+  kernel.launched_from = traced.kernel->launched_from;
+  dumped.candidates.clear();
+  dumped.preceding = traced.preceding;
+  dumped.surfaced_at = traced.surfaced_at;
+  dumped.notes.push_back(traced.notes.back());
+  return dumped;
+}
+
 Differs compare_results(const ProcessEvidence& evidence, const std::vector<Finding>& findings) {
   if (!findings.empty()) {
     return Difference{.detail = finding_text(findings[0]),
@@ -243,7 +256,7 @@ class Judge {
       add_step({"attribution", Status::pass,
                 fmt::format("launch {}, `{}`, is the guilty one", answer.launch, answer.kernel)},
                compare_attribution(answer, evidence, findings[0]), evidence);
-      if (result.status == Status::pass) traced_ = &evidence;
+      attributed_ = result.status == Status::pass;
     }
   }
 
@@ -267,7 +280,7 @@ class Judge {
 
  private:
   void judge_dump_run(const Variant& variant, const ProcessEvidence& evidence) {
-    if (traced_ == nullptr) {
+    if (!attributed_) {
       skip(variant.name, "there was no attribution to compare it with");
       return;
     }
@@ -285,7 +298,7 @@ class Judge {
     }
 
     Finding& attributed = judgement_.result.findings.at(0);
-    const Finding dumped = evidence.dump ? judge_dump(*evidence.dump) : Finding();
+    const Finding dumped = evidence.dump ? diagnose(evidence).at(0) : Finding();
     if (!evidence.dump || !attributed.kernel || (!evidence.dump->whole && !dumped.kernel)) {
       const std::string why = evidence.gaps.empty() ? "the driver wrote no dump" : evidence.gaps[0].why;
       add_step({variant.name, Status::warn, why + ", so the line, the thread and the address are not known"},
@@ -301,7 +314,7 @@ class Judge {
     if (differs) {
       judgement_.result.findings.push_back(dumped);
     } else {
-      attributed = judge_twin_runs(*traced_, attributed, *evidence.dump);
+      attributed = both_runs(attributed, dumped);
     }
   }
 
@@ -327,7 +340,7 @@ class Judge {
 
   const Case& case_;
   CaseJudgement judgement_;
-  const ProcessEvidence* traced_ = nullptr;  // The faulty variant's, once its attribution has passed.
+  bool attributed_ = false;
 };
 
 }  // namespace

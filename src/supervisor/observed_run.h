@@ -5,9 +5,6 @@
 
 namespace gpudiag {
 
-// CUPTI and core dumps exclude each other in one process.
-enum class Mode { trace, dump };
-
 // Of `child`, the output files are set here. An error means that the folder could not be written.
 Result<Outcome> run_observed(Child child, Mode mode, const fs::path& folder);
 

@@ -4,92 +4,48 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <cmath>
 #include <thread>
 
-#include "base/descriptor.h"
-
 namespace gpudiag {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr std::array kInterruptions = {SIGINT, SIGTERM, SIGHUP};
 volatile std::sig_atomic_t interruption = 0;
-
-std::vector<std::string> changed_environment(const EnvironmentChanges& changes) {
-  std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string text = *entry;
-    if (!changes.contains(text.substr(0, text.find('=')))) entries.push_back(text);
-  }
-  for (const auto& [name, value] : changes) {
-    if (value) entries.push_back(name + "=" + *value);
-  }
-  return entries;
-}
-
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers;
-  pointers.reserve(texts.size() + 1);
-  for (std::string& text : texts) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 bool redirect(int target, const char* path, int flags) {
   const int file = open(path, flags, 0600);
   return file == target || (file >= 0 && dup2(file, target) == target && close(file) == 0);
 }
 
-// Runs between fork and exec. Returns only on failure, with errno set.
-void become(const Child& child, pid_t parent, char** arguments, char** environment) {
+// Runs between fork and exec.
+bool prepare(const Child& child, pid_t parent) {
   setpgid(0, 0);  // Ctrl-C then reaches gpudiag alone, which ends the child by its one policy.
   if (child.dump_file.empty())
     prctl(PR_SET_PDEATHSIG, SIGKILL);  // A process that writes a dump is never killed.
-  if (getppid() != parent) return;
+  if (getppid() != parent) return false;
   const rlimit no_host_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_host_core);
   for (const int number : kInterruptions) static_cast<void>(std::signal(number, SIG_DFL));
+  const sigset_t none{};
+  sigprocmask(SIG_SETMASK, &none, nullptr);
   constexpr int kWrite = O_WRONLY | O_CREAT | O_TRUNC;
   if (!redirect(STDIN_FILENO, "/dev/null", O_RDONLY) ||
       !redirect(STDOUT_FILENO, child.output_file.c_str(), kWrite) ||
       !redirect(STDERR_FILENO, child.error_file.c_str(), kWrite)) {
-    return;
+    return false;
   }
-  if (!child.working_folder.empty() && chdir(child.working_folder.c_str()) != 0) return;
   close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
-  execve(arguments[0], arguments, environment);
+  return child.working_folder.empty() || chdir(child.working_folder.c_str()) == 0;
 }
 
 Result<pid_t> start(const Child& child) {
-  std::vector<std::string> command = child.command;
-  std::vector<std::string> environment = changed_environment(child.environment);
-  std::vector<char*> argument_pointers = pointers_to(command);
-  std::vector<char*> environment_pointers = pointers_to(environment);
-
-  // An inherited SIG_IGN would have the kernel discard the child's status.
-  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return file_error("run", command[0]);
-  const Descriptor from_child(ends[0]);
-  Descriptor to_parent(ends[1]);
-
   const pid_t parent = getpid();
-  const pid_t pid = fork();
-  if (pid < 0) return file_error("run", command[0]);
-  if (pid == 0) {
-    become(child, parent, argument_pointers.data(), environment_pointers.data());
-    const int error = errno;
-    _exit(write(to_parent.get(), &error, sizeof error) < 0 ? 126 : 127);
-  }
-
-  to_parent = Descriptor();
-  int error = 0;
-  if (read(from_child.get(), &error, sizeof error) <= 0) return pid;  // Closed by a successful exec.
-  waitpid(pid, nullptr, 0);
-  return file_error("run", command[0], {error, std::generic_category()});
+  const auto [pid, error] = spawn(child.command, child.environment, [&] { return prepare(child, parent); });
+  if (error) return file_error("run", child.command[0], error);
+  return pid;
 }
 
 // Leaves the child unreaped, so that its pid still names its process group and no other.
@@ -133,8 +89,7 @@ Outcome supervise(const Child& child) {
 
   Outcome outcome;
   const bool by_itself = ends_within(*pid, child.deadline, true);
-  outcome.seconds =
-      std::round(std::chrono::duration<double, std::milli>(Clock::now() - began).count()) / 1000;
+  outcome.seconds = seconds_since(began);
   if (!by_itself) {
     outcome.ending = interruption != 0 ? Outcome::Ending::interrupted : Outcome::Ending::timed_out;
     if (!end_child(*pid, child)) {
@@ -146,15 +101,26 @@ Outcome supervise(const Child& child) {
   kill(-*pid, SIGKILL);
   int status = 0;
   waitpid(*pid, &status, 0);
-  if (WIFEXITED(status)) {
-    outcome.exit_status = WEXITSTATUS(status);
-  } else {
-    outcome.signal = WTERMSIG(status);
-    // A scheduler that cancels a job signals all its processes at once.
-    if (by_itself)
-      outcome.ending = interruption != 0 ? Outcome::Ending::interrupted : Outcome::Ending::signalled;
-  }
+  const Outcome reaped = outcome_of(status);
+  outcome.exit_status = reaped.exit_status;
+  outcome.signal = reaped.signal;
+  // A scheduler that cancels a job signals all its processes at once.
+  if (by_itself && reaped.signal)
+    outcome.ending = interruption != 0 ? Outcome::Ending::interrupted : reaped.ending;
   return outcome;
+}
+
+double seconds_since(Clock::time_point time) {
+  return std::round(std::chrono::duration<double, std::milli>(Clock::now() - time).count()) / 1000;
+}
+
+BackgroundChild::BackgroundChild(const Child& child) : pid_(start(child)) {}
+
+BackgroundChild::~BackgroundChild() {
+  if (!pid_) return;
+  kill(*pid_, SIGKILL);
+  // The driver may take long to let a process go, and nothing here needs to wait for that.
+  if (ends_within(*pid_, std::chrono::milliseconds(4), false)) waitpid(*pid_, nullptr, 0);
 }
 
 InterruptionScope::InterruptionScope() {

@@ -4,18 +4,17 @@
 #include <array>
 #include <chrono>
 #include <csignal>
-#include <map>
-#include <optional>
+
 #include <string>
 #include <vector>
 
 #include "base/files.h"
 #include "gpudiag/basics.h"
+#include "supervisor/spawn.h"
 
 namespace gpudiag {
 
-// Changes to gpudiag's own environment. An empty optional removes the variable.
-using EnvironmentChanges = std::map<std::string, std::optional<std::string>>;
+using Clock = std::chrono::steady_clock;
 
 struct Child {
   std::vector<std::string> command;  // The program's path, then its arguments.
@@ -32,6 +31,21 @@ struct Child {
 // SIGKILL, then the child is abandoned and its pid reported. However it ends, nothing killable of its process
 // group is left.
 Outcome supervise(const Child& child);
+
+// To the millisecond.
+double seconds_since(Clock::time_point time);
+
+// A child with no deadline, which runs until this is destroyed.
+class BackgroundChild {
+ public:
+  explicit BackgroundChild(const Child& child);
+  BackgroundChild(const BackgroundChild&) = delete;
+  BackgroundChild& operator=(const BackgroundChild&) = delete;
+  ~BackgroundChild();
+
+ private:
+  Result<pid_t> pid_;
+};
 
 // While one exists, SIGINT, SIGTERM and SIGHUP end the supervised child instead of gpudiag.
 class InterruptionScope {

@@ -7,7 +7,9 @@
 #include <set>
 #include <span>
 
+#include "recording/reader.h"
 #include "symbols/inline_chain.h"
+#include "symbols/signature.h"
 #include "symbols/source_text.h"
 
 namespace gpudiag {
@@ -36,16 +38,13 @@ Stack frames_at(Dwfl_Module* module, Dwarf_Addr address) {
   return stack;
 }
 
-std::set<std::uint64_t> return_addresses(const Recording& recording) {
-  std::set<std::uint64_t> all;
-  const auto add = [&](const ReturnAddresses& site) { all.insert(site.begin(), site.end()); };
-  for (const Launch& launch : recording.launches) add(launch.site);
-  for (const Call& call : recording.calls) add(call.site);
-  for (const Allocation& allocation : recording.allocations) {
-    add(allocation.site);
-    add(allocation.free_site);
-  }
-  return all;
+// Without debug information, the name of the program's own function is still worth having.
+Stack function_at(Dwfl_Module* module, Dwarf_Addr address) {
+  const char* symbol = dwfl_module_addrname(module, address);
+  const std::string name = symbol != nullptr ? demangle(symbol) : "";
+  const auto begins = [&](std::string_view prefix) { return bare_name(name).starts_with(prefix); };
+  const bool runtime = begins("cuda") || begins("libcudart") || begins("_") || begins("std::");
+  return name.empty() || runtime ? Stack() : Stack{{.function = bare_name(name)}};
 }
 
 Dwfl_Module* open_module(Dwfl* session, const HostModule& recorded) {
@@ -63,14 +62,18 @@ Dwfl_Module* open_module(Dwfl* session, const HostModule& recorded) {
 }  // namespace
 
 CallSites resolve_call_sites(const Recording& recording) {
-  const std::set<std::uint64_t> addresses = return_addresses(recording);
-  CallSites sites;
+  const std::set<std::uint64_t> addresses = all_frames(recording);
+  CallSites sites = recording.python_frames;
+  for (auto& [number, stack] : sites) add_source_text(stack);
   for (const HostModule& recorded : recording.modules) {
     const Session session(dwfl_begin(&kCallbacks), dwfl_end);
     Dwfl_Module* module = session ? open_module(session.get(), recorded) : nullptr;
     if (module == nullptr) continue;
+    const bool is_program = fs::path(recorded.path).filename().string().find(".so") == std::string::npos;
     for (auto at = addresses.lower_bound(recorded.begin); at != addresses.end() && *at < recorded.end; ++at) {
       Stack stack = frames_at(module, *at - 1);  // A return address may belong to the line after the call.
+      if (stack.empty() && is_program && recording.python_frames.empty())
+        stack = function_at(module, *at - 1);
       std::erase_if(stack, is_library_source);
       add_source_text(stack);
       if (!stack.empty()) sites[*at] = std::move(stack);

@@ -5,7 +5,7 @@
 
 namespace gpudiag {
 
-// An address is left out when its file is gone, was rebuilt since, or has no line for it.
+// An address is left out when its file is gone, was rebuilt since, or is a library with no line for it.
 CallSites resolve_call_sites(const Recording& recording);
 
 }  // namespace gpudiag

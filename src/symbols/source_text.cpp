@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/installation.h"
+#include "symbols/python_library.h"
 
 namespace gpudiag {
 namespace {
@@ -53,9 +54,13 @@ bool is_library_source(const SourceFrame& frame) {
 }
 
 const SourceFrame* own_frame(const Stack& stack) {
-  const auto own =
-      std::ranges::find_if(stack, [](const auto& frame) { return frame.line && !is_library_source(frame); });
-  return own == stack.end() ? nullptr : &*own;
+  const SourceFrame* installed = nullptr;
+  for (const SourceFrame& frame : stack) {
+    if (!frame.line || is_library_source(frame)) continue;
+    if (!is_python_library(frame.file)) return &frame;
+    if (installed == nullptr) installed = &frame;
+  }
+  return installed;
 }
 
 }  // namespace gpudiag

@@ -15,7 +15,7 @@ void add_source_text(Stack& stack, const SourceMap& map = {});
 // True for the CUDA toolkit's and the system's headers, and for the launch stubs that nvcc writes.
 bool is_library_source(const SourceFrame& frame);
 
-// The innermost frame with a line of the user's own, or null.
+// The innermost frame with a line of the user's own; failing that, of an installed Python package; or null.
 const SourceFrame* own_frame(const Stack& stack);
 
 }  // namespace gpudiag

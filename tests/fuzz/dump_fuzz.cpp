@@ -85,7 +85,7 @@ class Mutator {
 bool finds_a_line(std::string_view bytes) {
   const Result<Dump> dump = read_dump(bytes);
   if (!dump) return false;
-  const Finding finding = judge_dump(*dump);
+  const Finding finding = judge_dump({.dump = *dump});
   Page page(false);
   put_finding(page, finding, "error", Ink::red);
   return !finding.source.empty();

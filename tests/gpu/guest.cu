@@ -20,6 +20,27 @@ __global__ void spin(long long cycles) {
   }
 }
 
+// Named as NCCL's kernels are, for a job on one GPU, which NCCL itself refuses.
+extern "C" __global__ void ncclDevKernel_Stand_in(long long cycles) {
+  for (const long long start = clock64(); clock64() - start < cycles;) {
+  }
+}
+
+__global__ void smooth(const float* in, float* out, int count) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < count) out[i] = (in[i] + in[i + 1]) / 2;  // overruns
+}
+
+__global__ void print_index() { printf("%d\n", blockIdx.x * blockDim.x + threadIdx.x); }
+
+// It keeps more values alive than a block of 1,024 threads has registers for.
+__global__ void __maxnreg__(128) hungry(double* values) {
+  double kept[48];
+  for (int i = 0; i < 48; ++i) kept[i] = values[i * threadIdx.x];
+  __syncthreads();
+  for (int i = 0; i < 48; ++i) values[i + threadIdx.x] = kept[i] * kept[47 - i];
+}
+
 struct Pair {
   float* values;
   long index;
@@ -129,6 +150,62 @@ void after_refusal() {
   read_pair<<<1, kThreads>>>(Pair{values, kFar}, 1.5F);  // guilty
 }
 
+// All of these take grid ids, or none, without being launches.
+void after_other_work() {
+  float* values = buffer();
+  float* other = buffer();
+  const cudaStream_t stream = new_stream();
+  cudaGraph_t captured = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  harmless(values, 3, stream);
+  CHECK(cudaStreamEndCapture(stream, &captured));
+  CHECK(cudaGraphInstantiate(&executable, captured));
+  for (int i = 0; i < 2000; ++i) {
+    CHECK(cudaMemsetAsync(values + 1, 0, 12, stream));
+    CHECK(cudaMemcpyAsync(other, values, 256, cudaMemcpyDeviceToDevice, stream));
+    CHECK(cudaGraphLaunch(executable, stream));
+    harmless(values, 1, stream);
+  }
+  fault(values, stream);
+  harmless(values, 4, stream);
+}
+
+void one_too_many(int count) {
+  float* in = nullptr;
+  CHECK(cudaMalloc(&in, count * sizeof(float)));  // allocates
+  float* out = to_device(std::vector<float>(count));
+  smooth<<<(count + 255) / 256, 256>>>(in, out, count);  // guilty
+}
+
+void after_ordered_free() {
+  float* values = nullptr;
+  CHECK(cudaMallocAsync(&values, 256 << 20, nullptr));
+  CHECK(cudaFreeAsync(values, nullptr));  // frees
+  CHECK(cudaDeviceSynchronize());
+  read_at<<<1, kThreads>>>(values, 0);  // guilty
+}
+
+void with_a_host_pointer() {
+  std::vector<float> values(2 * kThreads);
+  read_at<<<1, kThreads>>>(values.data(), 0);  // guilty
+  CHECK(cudaDeviceSynchronize());
+}
+
+void out_of_memory() {
+  float* values = nullptr;
+  CHECK(cudaMalloc(&values, std::size_t{1} << 42U));  // guilty
+}
+
+// Rank 2 does `odd`, and the others `usual`.
+void as_a_rank(void (*odd)(), void (*usual)()) {
+  const char* rank =
+      std::getenv("RANK") != nullptr ? std::getenv("RANK") : std::getenv("OMPI_COMM_WORLD_RANK");
+  harmless(buffer(), 3);
+  CHECK(cudaDeviceSynchronize());
+  (rank != nullptr && std::string(rank) == "2" ? odd : usual)();
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -145,6 +222,26 @@ int main(int argc, char** argv) {
       {"reset", after_reset},
       {"refused", after_refusal},
       {"slow", [] { spin<<<1, 1>>>(8'000'000'000); }},
+      {"other-work", after_other_work},
+      {"overrun", [] { one_too_many(40000); }},
+      {"odd-overrun", [] { one_too_many(1001); }},
+      {"ordered-free", after_ordered_free},
+      {"host-pointer", with_a_host_pointer},
+      {"out-of-memory", out_of_memory},
+      {"bad-shape", [] { read_at<<<1, 4096>>>(buffer(), 0); }},
+      {"registers", [] { hungry<<<1, 1024>>>(nullptr); }},
+      {"prints", [] { print_index<<<400, 256>>>(); }},
+      {"rank-faults",
+       [] {
+         as_a_rank(
+             [] {
+               sleep(2);
+               fault(buffer());
+             },
+             [] { sleep(30); });
+       }},
+      {"rank-absent",
+       [] { as_a_rank([] { sleep(30); }, [] { ncclDevKernel_Stand_in<<<1, 1>>>(8'000'000'000); }); }},
   };
   if (argc != 2 || scenarios.count(argv[1]) == 0) return 2;
   scenarios.at(argv[1])();

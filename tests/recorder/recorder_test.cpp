@@ -14,7 +14,7 @@ namespace {
 
 TEST(Ring, takes_at_most_4_MiB_all_reserved_at_the_start_and_for_its_owner_only) {
   const ScratchFolder folder = scratch();
-  ASSERT_NE(recorder::Ring::create(folder.path()), nullptr);
+  ASSERT_NE(recorder::Ring::create(folder.path().c_str()), nullptr);
   struct stat status{};
   ASSERT_EQ(stat(files_in(folder.path()).at(0).c_str(), &status), 0);
   EXPECT_LE(status.st_size, 4 << 20);
@@ -27,7 +27,7 @@ TEST(Ring, without_room_leaves_the_reason_and_raises_no_signal) {
   const auto with_little_room = [&] {
     const rlimit limit{4096, 4096};
     setrlimit(RLIMIT_FSIZE, &limit);
-    _exit(recorder::Ring::create(folder.path()) == nullptr ? 0 : 1);
+    _exit(recorder::Ring::create(folder.path().c_str()) == nullptr ? 0 : 1);
   };
   EXPECT_EXIT(with_little_room(), testing::ExitedWithCode(0), "");
   ASSERT_EQ(files_in(folder.path()).size(), 1U);

@@ -189,10 +189,10 @@ TEST(Faults, a_failed_allocation_counts_only_when_it_ends_the_program) {
   FakeProgram program;
   program.allocate(0, 1U << 30U, CUDA_ERROR_OUT_OF_MEMORY);
   const Outcome failed{.exit_status = 1};
-  EXPECT_EQ(diagnose({failed, program.recording()}).at(0).code, "out-of-memory");
-  EXPECT_THAT(diagnose({Outcome{.exit_status = 0}, program.recording()}), IsEmpty());
+  EXPECT_EQ(diagnose({.outcome = failed, .recording = program.recording()}).at(0).code, "out-of-memory");
+  EXPECT_THAT(diagnose({.outcome = Outcome{.exit_status = 0}, .recording = program.recording()}), IsEmpty());
   program.launch();
-  EXPECT_THAT(diagnose({failed, program.recording()}), IsEmpty());
+  EXPECT_THAT(diagnose({.outcome = failed, .recording = program.recording()}), IsEmpty());
 }
 
 }  // namespace

@@ -74,7 +74,8 @@ TEST(CaseJudge, a_hardware_error_is_never_taken_for_the_fault_on_purpose) {
 
 TEST(CaseJudge, a_gpu_that_fills_up_meanwhile_is_busy_not_broken) {
   Recorded run("offset-copy");
-  run.faulty() = {Outcome{.exit_status = 1}, Recording{.calls = {{.name = "cuMemAlloc_v2", .error = 2}}}};
+  run.faulty() = {.outcome = Outcome{.exit_status = 1},
+                  .recording = Recording{.refusals = {{.call = {.name = "cuMemAlloc_v2", .error = 2}}}}};
   EXPECT_EQ(run.judge().result.status, Status::unknown);
   EXPECT_EQ(run.judge().problem.value().code, "device-unavailable");
 }

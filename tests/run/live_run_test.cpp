@@ -21,7 +21,7 @@ class LiveRun : public testing::Test {
         xz -dc ')" + folder + R"('/../${DUMP_OF-missing-interface}/dump/dump.core.xz > "$CUDA_COREDUMP_FILE"
         kill -ABRT $$
       fi
-      cp ')" + folder + R"('/$variant/recording.bin "$GPUDIAG_RECORD_DIR/$$.ring"
+      cp ')" + folder + R"('/$variant/recording.bin "$GPUDIAG_RECORD_DIR/$$.1.ring"
       echo "$GPUDIAG_RECORD_DIR" >> ')" +
                                     log() + R"('
       test $variant = faulty && exit 1
@@ -115,7 +115,7 @@ TEST_F(LiveRun, keeps_evidence_that_explain_turns_into_the_same_report) {
 
 TEST_F(LiveRun, reports_a_deadline_a_kill_and_ctrl_c_and_leaves_no_shared_memory) {
   const std::string note_folder =
-      R"(echo "$GPUDIAG_RECORD_DIR" >> ')" + log() + R"('; touch "$GPUDIAG_RECORD_DIR/1.ring"; )";
+      R"(echo "$GPUDIAG_RECORD_DIR" >> ')" + log() + R"('; touch "$GPUDIAG_RECORD_DIR/1.1.ring"; )";
   sandbox.replace_case(kCase, note_folder + "exec sleep 600");
   EXPECT_THAT(problem(run({"--timeout", "1.5"}), 1).message, HasSubstr("deadline"));
   sandbox.replace_case(kCase, note_folder + "kill -KILL $$");

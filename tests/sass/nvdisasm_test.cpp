@@ -97,7 +97,7 @@ std::vector<Listed> disassemble(int architecture) {
   const ScratchFolder folder = scratch();
   const std::string cubin = folder.path() / "encodings.cubin";
   const Ran compiled = run_command({NVCC, "-cubin", fmt::format("-arch=sm_{}", architecture),
-                                    TESTS_DIR "/sass/encodings.cu", "-o", cubin});
+                                    fs::path(TESTS_DIR) / "sass/encodings.cu", "-o", cubin});
   EXPECT_EQ(compiled.status, 0) << compiled.err;
 
   std::vector<Listed> all;

@@ -1,18 +1,15 @@
-// A libcuda.so.1 with two GPUs, enough for the node probe. STAND_IN_* variables make it misbehave.
+// A libcuda.so.1 with two GPUs: how it starts, and what it says of them. gpu.cpp has the rest.
 #include <cuda.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <cstring>
-#include <string>
 #include <string_view>
 
-namespace {
+#include "settings.h"
 
-int setting(const char* name, int otherwise) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? std::stoi(value) : otherwise;
-}
+using stand_in::setting;
+
+namespace {
 
 CUresult give(std::string_view text, char* buffer) {
   buffer[text.copy(buffer, text.size())] = '\0';
@@ -32,6 +29,7 @@ CUresult cuDriverGetVersion(int* version) { return give(setting("STAND_IN_CUDA",
 
 CUresult cuInit(unsigned /*flags*/) {
   if (setting("STAND_IN_HANGS", 0) != 0) pause();
+  stand_in::start_gpu();
   return static_cast<CUresult>(setting("STAND_IN_INIT_ERROR", 0));
 }
 
@@ -62,7 +60,8 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
   }
 }
 
-CUresult cuDevicePrimaryCtxRetain(CUcontext* /*context*/, CUdevice /*device*/) {
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice /*device*/) {
+  *context = reinterpret_cast<CUcontext>(context);
   return static_cast<CUresult>(setting("STAND_IN_CONTEXT_ERROR", 0));
 }
 

@@ -62,12 +62,30 @@ constexpr recorder::Driver kDriver = {
         [](std::size_t* bytes, CUlimit /*limit*/) {
           *bytes = gpu().printf_fifo;
           return CUDA_SUCCESS;
+        },
+    .function_name = [](auto... /*unused*/) { return CUDA_ERROR_INVALID_HANDLE; },
+    .kernel_name =
+        [](const char** name, CUkernel kernel) {
+          *name = reinterpret_cast<const char*>(kernel);
+          return CUDA_SUCCESS;
+        },
+    .context_id = [](auto... /*unused*/) { return CUDA_ERROR_INVALID_CONTEXT; },
+    .current_device =
+        [](CUdevice* device) {
+          *device = 0;
+          return CUDA_SUCCESS;
+        },
+    .device_uuid =
+        [](CUuuid* uuid, CUdevice /*device*/) {
+          *uuid = {};
+          return CUDA_SUCCESS;
         }};
 
 }  // namespace
 
-FakeProgram::FakeProgram()
-    : tap_(std::make_unique<recorder::TraceTap>(recorder::Ring::create(folder_.path()), kDriver)) {
+FakeProgram::FakeProgram(bool breadcrumbs)
+    : tap_(std::make_unique<recorder::Recorder>(recorder::Ring::create(folder_.path().c_str()), kDriver,
+                                                breadcrumbs)) {
   gpu() = {};
 }
 

@@ -7,7 +7,7 @@
 #include <memory>
 
 #include "gpudiag/evidence.h"
-#include "recorder/trace_tap.h"
+#include "recorder/recorder.h"
 #include "support/command.h"
 
 namespace gpudiag::test {
@@ -29,7 +29,7 @@ struct FakeLaunch {
 // One at a time, since the driver's functions have nowhere to keep a pointer to it.
 class FakeProgram {
  public:
-  FakeProgram();
+  explicit FakeProgram(bool breadcrumbs = true);
 
   void launch(const FakeLaunch& launch = {});
   void launches(int count, const FakeLaunch& each = {});
@@ -48,7 +48,7 @@ class FakeProgram {
   static void capture(std::uintptr_t stream);
   static void refuse_to_map_host_memory();
 
-  recorder::TraceTap& tap() { return *tap_; }
+  recorder::Recorder& tap() { return *tap_; }
   void use_context(std::uint32_t context) { context_ = context; }
   [[nodiscard]] std::string ring_bytes() const;
   [[nodiscard]] Recording recording() const;
@@ -56,7 +56,7 @@ class FakeProgram {
 
  private:
   ScratchFolder folder_ = scratch();
-  std::unique_ptr<recorder::TraceTap> tap_;
+  std::unique_ptr<recorder::Recorder> tap_;
   std::uint32_t context_ = 1;
 };
 

@@ -1,0 +1,161 @@
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <bit>
+#include <csignal>
+#include <iostream>
+#include <set>
+
+#include "duration.h"
+#include "subcommand.h"
+#include "terminal.h"
+
+namespace gpudiag::cmd {
+namespace {
+
+struct Flags {
+  ExecOptions options;
+  std::string mode = "dump";
+  std::string hang_after;
+  bool guard = false;
+  std::uint64_t guard_alignment = 256;  // What CUDA promises.
+  std::uint64_t printf_fifo_bytes = 0;
+};
+
+Result<ExecOptions> options_from(const CLI::App& parser, const Flags& flags) {
+  ExecOptions options = flags.options;
+  options.mode = flags.mode == "trace" ? Mode::trace : Mode::dump;
+  if (parser.count("--hang-after") != 0) {
+    const Result<std::chrono::milliseconds> limit = parse_duration("--hang-after", flags.hang_after);
+    if (!limit) return limit.error();
+    options.hang_after = *limit;
+  }
+  if (!std::has_single_bit(flags.guard_alignment) || flags.guard_alignment > 4096)
+    return Error{"`--guard-align` must be a power of two from 1 to 4096"};
+  if (flags.guard || parser.count("--guard-align") != 0) options.guard_alignment = flags.guard_alignment;
+  if (parser.count("--printf-fifo") != 0) options.printf_fifo_bytes = flags.printf_fifo_bytes;
+  return options;
+}
+
+// Standard output is the program's. What was shown when it happened is repeated only in brief.
+class Teller {
+ public:
+  explicit Teller(const OutputOptions& output) : output_(output) {}
+
+  void tell_failure(const Report& report) {
+    if (output_.json || output_.quiet) {
+      spdlog::error("{}", printable(report.verdict.summary));
+      return;
+    }
+    Report news = report;
+    std::erase_if(news.findings, [&](const Finding& finding) { return shown_.contains(finding.message); });
+    show(news, false);
+  }
+
+  void tell_end(const Report& report) {
+    const Program& program = report.program.value();
+    const bool incomplete = !report.evidence.value().missing.empty();
+    if (output_.json) {
+      std::cerr << render_json(report);
+    } else if (program.outcome.value().ending == Outcome::Ending::not_started) {
+      spdlog::error("{}", printable(program.outcome->start_error));
+    } else if (output_.quiet) {
+      if (report.verdict.status == Status::fail) spdlog::error("{}", printable(report.verdict.summary));
+    } else if (!report.findings.empty() || incomplete) {
+      const auto is_shown = [&](const Finding& finding) { return shown_.contains(finding.message); };
+      show(report, !output_.details && std::ranges::all_of(report.findings, is_shown));
+    } else if (const std::string& folder = report.evidence->folder;
+               !folder.empty() || isatty(STDERR_FILENO) == 1 || output_.verbose) {
+      std::cerr << printable("gpudiag: " + report.verdict.summary +
+                             (folder.empty() ? "" : "; evidence: " + folder)) +
+                       "\n";
+    }
+  }
+
+ private:
+  void show(const Report& report, bool brief) {
+    for (const Finding& finding : report.findings) shown_.insert(finding.message);
+    std::cerr << "\n" + render_text(report, {.colour = takes_colour(STDERR_FILENO), .brief = brief});
+  }
+
+  const OutputOptions& output_;
+  std::set<std::string> shown_;
+};
+
+void die_of_ctrl_c() {
+  sigset_t interrupt{};
+  sigaddset(&interrupt, SIGINT);
+  static_cast<void>(std::signal(SIGINT, SIG_DFL));
+  sigprocmask(SIG_UNBLOCK, &interrupt, nullptr);
+  static_cast<void>(std::raise(SIGINT));
+}
+
+Result<int> execute(ExecOptions options, const OutputOptions& output) {
+  if (options.command.empty()) return Error{"there is no program to run; use `gpudiag exec -- PROGRAM ARGS`"};
+  Teller teller(output);
+  options.output = output.file;
+  options.on_failure = [&](const Report& report) { teller.tell_failure(report); };
+  const Result<Executed> executed = exec_program(options);
+  if (!executed) return executed.error();
+  teller.tell_end(executed->report);
+  if (executed->interrupted) die_of_ctrl_c();
+  return executed->status;
+}
+
+}  // namespace
+
+Subcommand add_exec(CLI::App& app) {
+  const auto flags = std::make_shared<Flags>();
+  CLI::App* parser = app.add_subcommand(
+      "exec", "Run any program, and diagnose its first GPU failure: exec [OPTIONS] -- PROGRAM ARGS");
+  parser->footer(R"(Examples:
+  gpudiag exec -- python train.py
+  gpudiag exec --guard -- ./solver                     make silent overruns fault
+  gpudiag exec --hang-after 5m -- torchrun ...         around a launcher
+  srun gpudiag exec --evidence ev/%j -- ./solver       under one; then: gpudiag explain ev/JOB
+
+In dump mode the driver ABORTS THE PROGRAM at a GPU fault, so its own error handling never runs. In trace
+mode the program sees its error as usual, and the report names the launch but no line, thread or address.
+
+The report goes to standard error. --output and --evidence take %h (host), %r (rank), %p (process), %j (job).
+
+Exit status: the program's, or 128+N for a signal (134 after a dump); 124 for a hang, 125 for gpudiag's own
+error, 126 or 127 when the program cannot be run.)");
+  const CLI::AsSizeValue size(false);
+  parser->add_option("--mode", flags->mode, "`dump` or `trace` [dump]")
+      ->check(CLI::IsMember({"dump", "trace"}).description(""))
+      ->type_name("MODE");
+  parser
+      ->add_option("--hang-after", flags->hang_after,
+                   "End the program when launched work makes no progress for this long")
+      ->type_name("TIME");
+  parser->add_flag("--guard", flags->guard, "End each allocation at an unmapped page");
+  parser
+      ->add_option("--guard-align", flags->guard_alignment,
+                   "The same, with allocations aligned to only this many bytes [256]")
+      ->type_name("BYTES");
+  parser
+      ->add_option("--printf-fifo", flags->printf_fifo_bytes,
+                   "Raise the device printf FIFO to this size, such as 64M")
+      ->transform(size.description(""))
+      ->type_name("SIZE");
+  parser
+      ->add_option("--evidence", flags->options.evidence,
+                   "Keep a failure's evidence under this folder [TMPDIR]")
+      ->type_name("DIR");
+  parser
+      ->add_option("--evidence-limit", flags->options.evidence_limit_bytes,
+                   "Keep at most this much of it [512M]")
+      ->transform(size.description(""))
+      ->type_name("SIZE");
+
+  return {.parser = parser,
+          .take_over = [parser, flags](const OutputOptions& output,
+                                       std::vector<std::string> program) -> Result<int> {
+            flags->options.command = std::move(program);
+            const Result<ExecOptions> options = options_from(*parser, *flags);
+            return options ? execute(*options, output) : options.error();
+          }};
+}
+
+}  // namespace gpudiag::cmd

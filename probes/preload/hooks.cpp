@@ -1,0 +1,99 @@
+#include "preload/hooks.h"
+
+#include <cupti.h>
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+
+#include "preload/hooked_functions.h"
+#include "preload/loader.h"
+#include "preload/tap.h"
+
+namespace gpudiag::preload {
+namespace {
+
+// A linked call and a looked-up one each have their own target, since another preloaded library may stand
+// on the one way and use the other.
+struct Targets {
+  const char* symbol;
+  std::atomic<void*> linked = nullptr;
+  std::atomic<void*> looked_up = nullptr;
+};
+
+// The driver may have been loaded for one library alone, out of RTLD_NEXT's sight.
+void* find_linked(const char* symbol) {
+  void* next = next_symbol(symbol);
+  if (next != nullptr) return next;
+  dlerror();
+  return driver_symbol(symbol);
+}
+
+template <std::uint32_t Id, typename Parameters, typename Function, Targets& To>
+struct Hook;
+
+template <std::uint32_t Id, typename Parameters, typename... Arguments, Targets& To>
+struct Hook<Id, Parameters, CUresult (*)(Arguments...), To> {
+  static CUresult looked_up(Arguments... arguments) { return pass(To.looked_up, arguments...); }
+
+  static CUresult linked(Arguments... arguments) {
+    if (To.linked == nullptr) To.linked = find_linked(To.symbol);
+    return To.linked != nullptr ? pass(To.linked, arguments...) : CUDA_ERROR_NOT_INITIALIZED;
+  }
+
+  static CUresult pass(void* target, Arguments... arguments) {
+    const auto call = [&] { return reinterpret_cast<CUresult (*)(Arguments...)>(target)(arguments...); };
+    const Parameters parameters{arguments...};
+    if constexpr (requires { parameters.pfn; }) {  // cuGetProcAddress
+      const CUresult result = call();
+      if (result == CUDA_SUCCESS) *parameters.pfn = in_front_of(parameters.symbol, *parameters.pfn);
+      return result;
+    } else {
+      return intercept({Id, &parameters, To.symbol}, std::cref(call));
+    }
+  }
+};
+
+// NOLINTBEGIN(readability-identifier-naming, bugprone-macro-parentheses)
+struct cuCtxSynchronize_params {};  // CUPTI has no block for a call without parameters.
+
+// The export is in assembly because cuda.h declares some of these names, renames others, and hides the rest.
+#define DEFINE_HOOK(symbol, Type)                                                                        \
+  constinit Targets targets_##symbol{#symbol};                                                           \
+  using Hook_##symbol = Hook<CUPTI_DRIVER_TRACE_CBID_##symbol, symbol##_params, Type, targets_##symbol>; \
+  [[gnu::used]] constinit Type linked_##symbol asm("gpudiag_linked_" #symbol) = Hook_##symbol::linked;   \
+  asm(".pushsection .text; .globl " #symbol "; .type " #symbol ", @function; " #symbol                   \
+      ": endbr64; jmp *gpudiag_linked_" #symbol "(%rip); .popsection");
+GPUDIAG_HOOKED_FUNCTIONS(DEFINE_HOOK)
+// NOLINTEND(readability-identifier-naming, bugprone-macro-parentheses)
+
+struct Entry {
+  Targets* targets;
+  void* hook;
+};
+
+#define LIST_HOOK(symbol, Type) Entry{&targets_##symbol, reinterpret_cast<void*>(Hook_##symbol::looked_up)},
+
+auto all_hooks() { return std::array{GPUDIAG_HOOKED_FUNCTIONS(LIST_HOOK)}; }
+
+}  // namespace
+
+bool is_hooked(std::string_view symbol) {
+  return std::ranges::any_of(all_hooks(),
+                             [&](const Entry& entry) { return entry.targets->symbol == symbol; });
+}
+
+void* in_front_of(std::string_view name, void* function) {
+  for (const auto& [targets, hook] : all_hooks()) {
+    if (function == nullptr || !std::string_view(targets->symbol).starts_with(name) ||
+        driver_symbol(targets->symbol) != function) {
+      continue;
+    }
+    targets->looked_up = function;
+    return hook;
+  }
+  return function;
+}
+
+}  // namespace gpudiag::preload

@@ -1,0 +1,221 @@
+#include "preload/tap.h"
+
+#include <cupti.h>
+#include <pthread.h>
+
+#include <cerrno>
+#include <map>
+#include <utility>
+
+#include "base/launcher.h"
+#include "preload/guard.h"
+#include "preload/loader.h"
+#include "recording/live_folder.h"
+
+namespace gpudiag::preload {
+namespace {
+
+using recorder::as;
+using recorder::DriverCall;
+using PassOn = std::function<CUresult()>;
+
+#define FIND(function) GPUDIAG_DRIVER_FUNCTION(driver_symbol, function)
+
+// Made when CUDA starts. Never destroyed, since a program may call CUDA from its last destructor.
+class Tap {
+ public:
+  explicit Tap(const char* folder) : folder_(folder) {
+    if (std::getenv(live::kPreloadRecordsVariable) != nullptr) {
+      if (std::unique_ptr<recorder::Ring> ring = recorder::Ring::create(folder)) {
+        recorder_ =
+            std::make_unique<recorder::Recorder>(std::move(ring), recorder::loaded_driver(driver_symbol),
+                                                 std::getenv(live::kBreadcrumbsVariable) != nullptr);
+      }
+    }
+    if (const auto alignment = number_in_environment<std::size_t>(live::kGuardVariable); alignment > 0U)
+      guard_ = std::make_unique<Guard>(*alignment, [this](CUresult why) { mark(why, live::kUnguarded); });
+  }
+
+  CUresult intercept(DriverCall& call, const PassOn& pass_on) {
+    if (recorder_ == nullptr && guard_ == nullptr && !printf_fifo_) return start_or_pass(call, pass_on);
+    call.context = id_of(nullptr);
+    guarded([&] {
+      before(call);
+      if (recorder_) recorder_->before(call);
+    });
+    std::optional<CUresult> result;
+    if (guard_) guarded([&] { result = guard_->serve(call); });
+    if (!result) result = start_or_pass(call, pass_on);
+    guarded([&] {
+      if (recorder_) recorder_->after(call, *result);
+      if (*result == CUDA_SUCCESS) after(call);
+    });
+    return *result;
+  }
+
+  // A forked child that shares this memory, as after vfork, is not the process that is recorded.
+  void exiting(int status) const {
+    if (getpid() == pid_) mark(status & 0xff, live::kExited);
+  }
+
+ private:
+  void mark(int value, const char* kind) const { live::leave_marker(folder_.c_str(), value, kind); }
+
+  void guarded(const auto& work) {
+    const int saved_errno = errno;
+    try {
+      work();
+    } catch (const std::exception&) {
+      if (recorder_) recorder_->stop();
+    }
+    errno = saved_errno;
+  }
+
+  // CUPTI's tap is not loaded by a driver that does not start.
+  CUresult start_or_pass(const DriverCall& call, const PassOn& pass_on) const {
+    const CUresult result = pass_on();
+    if (call.callback_id == CUPTI_DRIVER_TRACE_CBID_cuInit && result != CUDA_SUCCESS)
+      mark(result, live::kNotStarted);
+    return result;
+  }
+
+  // Null stands for the current context. 0 is none.
+  std::uint32_t id_of(CUcontext context) const {
+    unsigned long long id = 0;
+    return context_id_(context, &id) == CUDA_SUCCESS ? static_cast<std::uint32_t>(id) : 0;
+  }
+
+  void before(const DriverCall& call) {
+    if (call.callback_id == CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy_v2 &&
+        as<cuCtxDestroy_v2_params>(call.parameters).ctx != nullptr)
+      context_ended(id_of(as<cuCtxDestroy_v2_params>(call.parameters).ctx));
+  }
+
+  void after(const DriverCall& call) {
+    switch (call.callback_id) {
+      case CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRetain: {
+        const auto& retain = as<cuDevicePrimaryCtxRetain_params>(call.parameters);
+        raise_printf_fifo(*retain.pctx);
+        const std::lock_guard guard(lock_);
+        primary_contexts_[retain.dev] = id_of(*retain.pctx);
+        break;
+      }
+      case CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRelease:
+      case CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRelease_v2:
+      case CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset:
+      case CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset_v2:
+        check_primary_context(as<cuDevicePrimaryCtxReset_v2_params>(call.parameters).dev);
+        break;
+      case CUPTI_DRIVER_TRACE_CBID_cuCtxCreate_v2:
+      case CUPTI_DRIVER_TRACE_CBID_cuCtxCreate_v3:
+      case CUPTI_DRIVER_TRACE_CBID_cuCtxCreate_v4:
+      case CUPTI_DRIVER_TRACE_CBID_cuCtxSetLimit:  // The program may have lowered it.
+        raise_printf_fifo(nullptr);
+        break;
+      case CUPTI_DRIVER_TRACE_CBID_cuModuleUnload:
+      case CUPTI_DRIVER_TRACE_CBID_cuLibraryUnload:
+        if (recorder_) recorder_->module_unloaded();
+        break;
+      default:
+        break;
+    }
+  }
+
+  void check_primary_context(CUdevice device) {
+    unsigned flags = 0;
+    int active = 1;
+    FIND(cuDevicePrimaryCtxGetState)(device, &flags, &active);
+    const std::lock_guard guard(lock_);
+    if (const auto primary = primary_contexts_.find(device);
+        active == 0 && primary != primary_contexts_.end()) {
+      context_ended(primary->second);
+      primary_contexts_.erase(primary);
+    }
+  }
+
+  void context_ended(std::uint32_t context) {
+    if (recorder_) recorder_->context_destroyed(context);
+    if (guard_) guard_->context_destroyed(context);
+  }
+
+  // The driver allows this only until the context's first kernel that prints.
+  void raise_printf_fifo(CUcontext context) const {
+    if (!printf_fifo_ || (context != nullptr && FIND(cuCtxPushCurrent)(context) != CUDA_SUCCESS)) return;
+    std::size_t bytes = 0;
+    CUresult result = FIND(cuCtxGetLimit)(&bytes, CU_LIMIT_PRINTF_FIFO_SIZE);
+    if (bytes < *printf_fifo_) result = FIND(cuCtxSetLimit)(CU_LIMIT_PRINTF_FIFO_SIZE, *printf_fifo_);
+    if (result != CUDA_SUCCESS) mark(result, live::kFifoKept);
+    if (context != nullptr) FIND(cuCtxPopCurrent)(&context);
+  }
+
+  std::string folder_;
+  pid_t pid_ = getpid();
+  decltype(&cuCtxGetId) context_id_ = FIND(cuCtxGetId);
+  std::optional<std::size_t> printf_fifo_ = number_in_environment<std::size_t>(live::kPrintfVariable);
+  std::unique_ptr<recorder::Recorder> recorder_;
+  std::unique_ptr<Guard> guard_;
+  std::mutex lock_;
+  std::map<CUdevice, std::uint32_t> primary_contexts_;
+};
+
+constinit std::atomic<Tap*> active_tap = nullptr;
+
+// Calls that arrive while another is in progress are the driver's, a profiler's, or another library's.
+constinit thread_local bool inside_tap = false;
+
+// A thread can be cancelled inside the driver.
+struct InsideTap {
+  InsideTap() { inside_tap = true; }
+  InsideTap(const InsideTap&) = delete;
+  InsideTap& operator=(const InsideTap&) = delete;
+  ~InsideTap() { inside_tap = false; }
+};
+
+void mark_before_start(const char* kind) {
+  const int saved_errno = errno;
+  const char* folder = std::getenv(live::kFolderVariable);
+  if (folder != nullptr && active_tap == nullptr) live::leave_marker(folder, 0, kind);
+  errno = saved_errno;
+}
+
+void note_exit(int status, void* /*unused*/) {
+  if (const Tap* tap = active_tap) tap->exiting(status);
+}
+
+void start() {
+  const char* folder = std::getenv(live::kFolderVariable);
+  if (folder == nullptr) return;
+  try {
+    active_tap = new Tap(folder);
+  } catch (const std::exception&) {
+    live::leave_marker(folder, ENOMEM, live::kRefused);
+  }
+  // CUDA does not work in a forked child, which has no ring, and may have inherited locks that were held.
+  pthread_atfork(nullptr, nullptr, [] { active_tap = nullptr; });
+  on_exit(note_exit, nullptr);
+}
+
+}  // namespace
+
+CUresult intercept(DriverCall call, const PassOn& pass_on) {
+  if (inside_tap) return pass_on();
+  const InsideTap inside;
+  if (call.callback_id == CUPTI_DRIVER_TRACE_CBID_cuDriverGetVersion) mark_before_start(live::kAsked);
+  if (call.callback_id == CUPTI_DRIVER_TRACE_CBID_cuInit) {
+    static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start);
+  }
+  Tap* tap = active_tap;
+  return tap != nullptr ? tap->intercept(call, pass_on) : pass_on();
+}
+
+void driver_wanted() { mark_before_start(live::kWanted); }
+
+}  // namespace gpudiag::preload
+
+// The workers of Python's multiprocessing end this way, past `on_exit`.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" __attribute__((visibility("default"))) void _exit(int status) {
+  gpudiag::preload::note_exit(status, nullptr);
+  _Exit(status);
+}

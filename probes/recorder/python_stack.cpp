@@ -1,0 +1,162 @@
+#include "recorder/python_stack.h"
+
+#include <dlfcn.h>
+
+#include <bit>
+#include <cstring>
+#include <filesystem>
+#include <string>
+
+#include "symbols/python_library.h"
+
+namespace gpudiag::recorder {
+
+// Offsets in bytes, for x86-64 builds with a GIL. 0 stands for a member that the version lacks, except for
+// `frame_code`.
+struct PythonStack::Layout {
+  std::string_view version;
+  std::size_t state_frame;
+  bool through_cframe;
+  std::size_t cframe_frame;
+  std::size_t frame_code;
+  std::size_t frame_caller;
+  std::size_t frame_instruction;  // An index in 3.10, then a pointer into the code object.
+  std::size_t frame_owner;
+  std::size_t code_instructions;
+  std::size_t code_file;  // The function's name follows it.
+  std::size_t code_lines;
+  std::size_t ascii_text;
+  std::size_t wide_text;
+};
+
+namespace {
+
+constexpr auto kLayouts = std::to_array<PythonStack::Layout>({
+    {"3.10.", 24, false, 0, 32, 24, 96, 0, 0, 104, 120, 48, 72},
+    {"3.11.", 56, true, 8, 32, 48, 56, 0, 184, 112, 136, 48, 72},
+    {"3.12.", 56, true, 0, 0, 8, 56, 70, 192, 112, 136, 40, 56},
+    {"3.13.", 72, false, 0, 0, 8, 56, 70, 200, 112, 136, 40, 56},
+    {"3.14.", 72, false, 0, 0, 8, 56, 74, 208, 112, 136, 40, 56},
+    {"3.15.", 72, false, 0, 0, 8, 56, 74, 208, 112, 136, 40, 56},
+});
+
+constexpr std::size_t kLength = 16;  // Of a str, and of a bytes object.
+constexpr std::size_t kBytesData = 32;
+constexpr std::size_t kTextState = 32;
+constexpr std::uint8_t kOwnedByC = 3;  // From this value on, a frame only marks a call from C.
+
+constexpr std::size_t kLibraryFrames = 3;
+constexpr std::size_t kOwnFrames = 3;
+constexpr std::size_t kDeepest = 256;
+
+template <typename T = const char*>
+T member(const char* object, std::size_t offset) {
+  T value;
+  std::memcpy(static_cast<void*>(&value), object + offset, sizeof value);
+  return value;
+}
+
+// The characters of a str, each `width` bytes wide. Empty for a subclass of str, which keeps them elsewhere.
+std::string_view characters(const PythonStack::Layout& layout, const char* text, std::size_t& width) {
+  const auto state = member<std::uint8_t>(text, kTextState);
+  width = state >> 2U & 7U;
+  if ((state & 0x20U) == 0) return {};
+  const bool ascii = (state & 0x40U) != 0;
+  return {text + (ascii ? layout.ascii_text : layout.wide_text), member<std::size_t>(text, kLength) * width};
+}
+
+template <typename Function>
+void find(Function& function, const char* name) {
+  function = reinterpret_cast<Function>(dlsym(RTLD_DEFAULT, name));
+}
+
+}  // namespace
+
+PythonStack::PythonStack(Ring& ring) : ring_(ring) {
+  const char* (*get_version)() = nullptr;
+  find(get_version, "Py_GetVersion");
+  find(thread_state_, "PyGILState_GetThisThreadState");
+  find(line_at_, "PyCode_Addr2Line");
+  find(is_initialized_, "Py_IsInitialized");
+  dlerror();  // Or the program would find our failure there.
+  if (get_version == nullptr) return;
+  const std::string_view version = get_version();
+  const auto* layout =
+      std::ranges::find_if(kLayouts, [&](const Layout& l) { return version.starts_with(l.version); });
+  if (layout == kLayouts.end() || version.find("free-threading") != version.npos ||
+      thread_state_ == nullptr || line_at_ == nullptr || is_initialized_ == nullptr) {
+    ring_.note(format::kUnknownPython);
+    return;
+  }
+  layout_ = layout;
+}
+
+bool PythonStack::walk(format::Frames& frames) {
+  // While Python shuts down, it frees the states of threads that may still be running.
+  const char* state = layout_ != nullptr && is_initialized_() != 0 ? thread_state_() : nullptr;
+  if (state == nullptr) return false;
+  const Layout& layout = *layout_;
+  const char* frame = member(state, layout.state_frame);
+  if (layout.through_cframe && frame != nullptr) frame = member(frame, layout.cframe_frame);
+
+  std::size_t count = 0;
+  std::size_t own = 0;
+  for (std::size_t depth = 0; frame != nullptr && depth < kDeepest && own < kOwnFrames;
+       frame = member(frame, layout.frame_caller), ++depth) {
+    if (layout.frame_owner != 0 && member<std::uint8_t>(frame, layout.frame_owner) >= kOwnedByC) continue;
+    const char* code = member(frame, layout.frame_code);
+    code -= reinterpret_cast<std::uintptr_t>(code) & 3U;  // From 3.14 the low bits are tags.
+    const auto instruction = layout.code_instructions == 0 ? 2 * member<int>(frame, layout.frame_instruction)
+                                                           : member(frame, layout.frame_instruction) -
+                                                                 (code + layout.code_instructions);
+    const Place& place = place_of(code, static_cast<int>(instruction));
+    if (!place.library) ++own;
+    if (!place.library || count < kLibraryFrames) frames[count++] = place.frame;
+  }
+  return count != 0;
+}
+
+const PythonStack::Place& PythonStack::place_of(const char* code, int instruction) {
+  const char* file = member(code, layout_->code_file);
+  const char* lines = member(code, layout_->code_lines);
+  std::size_t width = 0;
+  const std::string_view name = characters(*layout_, file, width);
+  const std::size_t line_bytes = member<std::size_t>(lines, kLength);
+  // Code that is compiled again and again, as in a notebook, gets the addresses of the code before it.
+  std::uint64_t fingerprint =
+      static_cast<std::uint64_t>(line_at_(code, -1)) << 32U ^ name.size() << 16U ^ line_bytes;
+  for (const std::string_view part :
+       {name.substr(name.size() - std::min<std::size_t>(name.size(), 16)),
+        std::string_view(lines + kBytesData, std::min<std::size_t>(line_bytes, 16))}) {
+    fingerprint = format::fold_into_digest(fingerprint, part);
+  }
+
+  const std::uint64_t key = reinterpret_cast<std::uintptr_t>(code) + static_cast<std::uint64_t>(instruction);
+  Place& place = places_[(key * 0x9e3779b97f4a7c15 >> 40U) % places_.size()];
+  if (place.code == code && place.instruction == instruction && place.fingerprint == fingerprint)
+    return place;
+
+  place = {code, instruction, false, fingerprint};
+  constexpr std::uint32_t kLineMask = (1U << 23U) - 1;
+  constexpr std::uint32_t kTextMask = (1U << 20U) - 1;
+  place.frame = std::bit_cast<std::uint64_t>(format::PythonFrame{
+      .line = static_cast<std::uint32_t>(std::max(line_at_(code, instruction), 0)) & kLineMask,
+      .function = intern(member(code, layout_->code_file + sizeof file), nullptr) & kTextMask,
+      .file = intern(file, &place.library) & kTextMask,
+      .is_python = 1});
+  return place;
+}
+
+format::TextRef PythonStack::intern(const char* text, bool* library) {
+  std::size_t width = 0;
+  std::u32string points;
+  for (std::string_view rest = characters(*layout_, text, width); !rest.empty(); rest.remove_prefix(width)) {
+    const auto point = load<char32_t>(rest.substr(0, width));
+    points += point >= 0xd800 && point <= 0xdfff ? U'\ufffd' : point;  // A byte of a name that was not UTF-8.
+  }
+  const std::string utf8 = std::filesystem::path(points);
+  if (library != nullptr) *library = is_python_library(utf8);
+  return ring_.intern(utf8);
+}
+
+}  // namespace gpudiag::recorder

@@ -1,0 +1,83 @@
+// Turns the driver calls that a tap shows it into a recording. Thread-safe.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string_view>
+#include <unordered_map>
+
+#include "recorder/allocation_table.h"
+#include "recorder/breadcrumbs.h"
+#include "recorder/driver.h"
+#include "recorder/driver_calls.h"
+#include "recorder/host_stack.h"
+#include "recorder/kernel_catalog.h"
+#include "recorder/python_stack.h"
+#include "recorder/refusals.h"
+#include "recorder/ring.h"
+
+namespace gpudiag::recorder {
+
+struct DriverCall {
+  std::uint32_t callback_id = 0;
+  const void* parameters = nullptr;
+  const char* name = nullptr;
+  const char* kernel = nullptr;  // Only CUPTI gives it.
+  std::uint32_t context = 0;
+};
+
+class Recorder {
+ public:
+  // Without breadcrumbs, only the program's own waits show which launches have finished.
+  Recorder(std::unique_ptr<Ring> ring, const Driver& driver, bool breadcrumbs);
+
+  // Each call is shown twice on its own thread. The recorder's own driver calls must not be shown.
+  void before(const DriverCall& call);
+  void after(const DriverCall& call, CUresult result);
+
+  void module_loaded(std::string_view cubin);
+  void module_unloaded();
+  void context_destroyed(std::uint32_t context);
+
+  // Ends the recording after an error inside the recorder, and lets go of the calling thread's stream.
+  void stop() noexcept;
+
+ private:
+  void begin_launch(const DriverCall& call, const LaunchRequest& request);
+  void end_launch(const DriverCall& call, CUresult result);
+  void record_graph_node(const DriverCall& call, const LaunchRequest& request);
+  void record_wait(const DriverCall& call, const WaitRequest& wait);
+  void record_call(const DriverCall& call, const Request& request, CUresult result);
+
+  // The caller of each of these holds the lock.
+  format::Event new_event(format::EventKind kind, const DriverCall& call);
+  bool describe_launch(const DriverCall& call, const LaunchRequest& request, format::Event& event,
+                       std::unique_lock<std::mutex>& guard);
+  void record_failure(format::Event& event, CUresult result);
+  void record_allocation(const DriverCall& call, const AllocationRequest& request);
+  std::uint64_t& launches_in(std::uint32_t context);
+  void note_printf_fifo();
+
+  std::unique_ptr<Ring> ring_;
+  Driver driver_;
+  bool leaves_breadcrumbs_;
+  bool launches_block_;
+  std::mutex lock_;
+  HostStack host_stack_{*ring_};
+  PythonStack python_stack_{*ring_};
+  AllocationTable allocations_{*ring_};
+  Refusals refusals_{*ring_};
+  KernelCatalog kernels_{*ring_, driver_};
+  Breadcrumbs breadcrumbs_{*ring_, driver_};
+  std::unordered_map<std::uint32_t, std::uint64_t> kernels_launched_;  // In each context.
+  std::pair<const char*, format::TextRef> last_call_name_;
+  std::array<std::uint64_t, 3> last_wait_{};
+  int open_launches_ = 0;
+  std::atomic<std::uint64_t> settled_ = 0;  // Every launch up to this one has returned.
+  // After a fault every call fails alike, and would only push the launches that matter out of the ring.
+  std::atomic<bool> frozen_ = false;
+};
+
+}  // namespace gpudiag::recorder

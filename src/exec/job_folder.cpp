@@ -1,0 +1,81 @@
+#include "exec/job_folder.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "evidence/evidence_json.h"
+#include "exec/name_pattern.h"
+#include "node/xid_message.h"
+
+namespace gpudiag {
+
+void fields(auto& field, Is<Job> auto& job) {
+  field("tool_version", job.tool_version);
+  field("time", job.time);
+  field("host", job.host);
+  field("rank", job.rank);
+  field("ranks", job.ranks);
+  field("program", job.program);
+  field("ended_at", job.ended_at);
+  field("live_folder", job.live_folder);
+  field("driver_wanted", job.driver_wanted);
+  field("version_asked", job.version_asked);
+  field("finished_ranks", job.finished_ranks);
+  field("gpus", job.gpus);
+  field("node", job.node);
+  field("gaps", job.gaps);
+}
+
+Result<> write_job(const fs::path& folder, const Job& job) {
+  return write_evidence_file(folder / job_file::kJob, job);
+}
+
+Result<Job> read_job(const fs::path& folder) { return read_evidence_file<Job>(folder / job_file::kJob); }
+
+Result<NewJobFolder> NewJobFolder::create(const fs::path& parent) {
+  NewJobFolder folder;
+  const fs::path absolute = fs::absolute(parent / "").parent_path();
+  for (folder.was_there_ = absolute; !is_there(folder.was_there_) && folder.was_there_.has_relative_path();)
+    folder.was_there_ = folder.was_there_.parent_path();
+  // Another rank may end well, and remove the parents, between our making them and our using them.
+  std::error_code code;
+  for (int tries = 0; tries < 8; ++tries) {
+    fs::create_directories(absolute, code);
+    std::string path = absolute / *expand_pattern("gpudiag-%h-%p-XXXXXX");
+    if (!code && mkdtemp(path.data()) != nullptr &&
+        mkdir((fs::path(path) / job_file::kIncoming).c_str(), 0700) == 0) {
+      folder.path_ = path;
+      return folder;
+    }
+    if (!code) code = {errno, std::generic_category()};
+    if (code != std::errc::no_such_file_or_directory) break;
+  }
+  return file_error("keep evidence in", parent, code);
+}
+
+void NewJobFolder::remove() const {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+  for (fs::path made = path_.parent_path(); made != was_there_ && rmdir(made.c_str()) == 0;)
+    made = made.parent_path();
+}
+
+HeardXids read_xids(const fs::path& folder) {
+  HeardXids heard;
+  std::ifstream file(folder / job_file::kXids);
+  for (std::string line; std::getline(file, line);) {
+    const Result<Json> json = parse_json(line);
+    const Result<XidMessage> message = json ? from_json<XidMessage>(*json) : json.error();
+    if (!message) continue;
+    if (!message->listening_to.empty()) heard.listening_to = message->listening_to;
+    if (!message->error.empty()) heard.error = message->error;
+    if (message->xid) heard.xids.push_back(*message->xid);
+  }
+  if (file.eof() && heard.listening_to.empty() && heard.error.empty())
+    heard.error = "NVML had not started yet";
+  return heard;
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,54 @@
+#include "exec/name_pattern.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/launcher.h"
+#include "node/node_survey.h"
+
+namespace gpudiag {
+namespace {
+
+std::string job_id() {
+  for (const char* name : {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID", "TORCHELASTIC_RUN_ID"}) {
+    if (const char* id = std::getenv(name); id != nullptr && *id != '\0') return id;
+  }
+  return "0";
+}
+
+// A value stays one part of the path.
+std::string plain(std::string value) {
+  std::ranges::replace(value, '/', '_');
+  return value.starts_with('.') ? '_' + value : value;
+}
+
+}  // namespace
+
+Result<fs::path> expand_pattern(std::string_view pattern) {
+  const std::map<std::string_view, std::string> values = {
+      {"%h", plain(host_name())},
+      {"%r", std::to_string(rank_from_launcher().rank.value_or(0))},
+      {"%p", std::to_string(getpid())},
+      {"%j", plain(job_id())},
+      {"%%", "%"}};
+  std::string path;
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    if (pattern[i] != '%') {
+      path += pattern[i];
+      continue;
+    }
+    const auto value = values.find(pattern.substr(i++, 2));
+    if (value == values.end()) {
+      return Error{fmt::format(
+          "`{}` in `{}` stands for nothing; use %h (host), %r (rank), %p (process), %j (job) or %%",
+          pattern.substr(i - 1, 2), pattern)};
+    }
+    path += value->second;
+  }
+  return fs::path(path);
+}
+
+}  // namespace gpudiag

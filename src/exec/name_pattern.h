@@ -1,0 +1,13 @@
+// Paths with %h, %r, %p and %j in them, so that the processes of a job can share a folder.
+#pragma once
+
+#include <string_view>
+
+#include "base/files.h"
+
+namespace gpudiag {
+
+// Host, rank, gpudiag's process id and job; 0 where a launcher gives no rank or job. %% is a percent sign.
+Result<fs::path> expand_pattern(std::string_view pattern);
+
+}  // namespace gpudiag

@@ -1,0 +1,47 @@
+// How gpudiag and the recorders in a job's processes talk: through variables one way, and the other way
+// through files named PID.VALUE.KIND in one folder in shared memory.
+#pragma once
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <cstdio>
+
+namespace gpudiag::live {
+
+inline constexpr const char* kFolderVariable = "GPUDIAG_RECORD_DIR";
+inline constexpr const char* kPreloadRecordsVariable =
+    "GPUDIAG_PRELOAD_RECORDS";                                              // Otherwise CUPTI's tap does.
+inline constexpr const char* kBreadcrumbsVariable = "GPUDIAG_BREADCRUMBS";  // For the preloaded tap.
+inline constexpr const char* kGuardVariable = "GPUDIAG_GUARD_ALIGNMENT";
+inline constexpr const char* kPrintfVariable = "GPUDIAG_PRINTF_FIFO";
+
+// A recording, locked for as long as its process has it mapped. VALUE counts those that the id has had.
+inline constexpr const char* kRing = "ring";
+
+// The other kinds are empty files, which need no space.
+inline constexpr const char* kRefused = "refused";         // No ring could be made. VALUE is the errno.
+inline constexpr const char* kWanted = "wanted";           // The program tried to load the driver.
+inline constexpr const char* kAsked = "asked";             // It asked for the driver's version.
+inline constexpr const char* kNotStarted = "not-started";  // cuInit failed. VALUE is the CUresult.
+inline constexpr const char* kExited = "exited";           // VALUE is the exit status.
+inline constexpr const char* kUnguarded = "unguarded";     // An allocation got no guard. VALUE is a CUresult.
+inline constexpr const char* kFifoKept = "fifo-kept";      // The printf FIFO was not raised. Likewise.
+
+using Path = std::array<char, PATH_MAX>;
+
+// Neither of these allocates, since a signal handler may call `_exit`.
+inline Path own_file(const char* folder, int value, const char* kind) {
+  Path path{};
+  static_cast<void>(std::snprintf(path.data(), path.size(), "%s/%d.%d.%s", folder, getpid(), value, kind));
+  return path;
+}
+
+inline void leave_marker(const char* folder, int value, const char* kind) {
+  const int file = open(own_file(folder, value, kind).data(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+  if (file >= 0) close(file);
+}
+
+}  // namespace gpudiag::live

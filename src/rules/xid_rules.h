@@ -1,0 +1,15 @@
+// What the Xids that were heard add to a job's findings: is it the application, or the GPU?
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "gpudiag/report.h"
+
+namespace gpudiag {
+
+// `listening_to` and `used` are UUIDs. An Xid on a GPU that the program did not use says nothing about it.
+void weigh_xids(std::span<const std::string> listening_to, std::span<const std::string> used,
+                const std::string& host, Report& report);
+
+}  // namespace gpudiag

@@ -1,0 +1,23 @@
+// What the driver's Xid numbers mean.
+#pragma once
+
+#include <string_view>
+
+#include "gpudiag/finding.h"
+#include "rules/codes.h"
+
+namespace gpudiag {
+
+struct XidKind {
+  int number;
+  // `application` for what a program's own fault raises, `none` for what follows another Xid or does no harm.
+  Blame blame;
+  std::string_view meaning;
+  code::Code code = code::kGpuError;
+  std::string_view action = "have the GPU reset";
+};
+
+// Null for a number that no rule knows.
+const XidKind* find_xid(int number);
+
+}  // namespace gpudiag

@@ -1,0 +1,70 @@
+// Failures with no fault, and the errors that are none.
+#include "exec/stand_in.h"
+
+namespace gpudiag::test {
+namespace {
+
+using ExecRefusal = StandIn;
+
+TEST_F(ExecRefusal, names_a_launch_of_a_bad_shape) {
+  const Execution ran = run("start launch=2048 exit=1");
+  EXPECT_EQ(ran.root().code, "invalid-configuration");
+  EXPECT_THAT(ran.root().message, HasSubstr("2048 threads"));
+  EXPECT_THAT(ran.kernel().launched_from, has_line("// launches"));
+  EXPECT_EQ(ran.saved.verdict.status, Status::fail);
+}
+
+TEST_F(ExecRefusal, warns_of_a_kernel_that_never_ran_in_a_program_that_succeeded) {
+  const Execution ran = run("start launch=1024");
+  EXPECT_EQ(ran.status, 0);
+  EXPECT_EQ(ran.root().code, "out-of-resources");
+  EXPECT_EQ(ran.saved.verdict.status, Status::warn);
+  EXPECT_THAT(ran.err, HasSubstr("warning[out-of-resources]"));
+}
+
+TEST_F(ExecRefusal, finds_nothing_in_errors_that_were_handled) {
+  for (const char* words : {"start launch=1024 launch=256", "start allocate=99 good", "start allocate=99",
+                            "start allocate=99 allocate=1 exit=1", "start allocate=99 good exit=1",
+                            "start launch=2048 good exit=1"}) {
+    EXPECT_THAT(run(words).saved.findings, IsEmpty()) << words;
+  }
+}
+
+TEST_F(ExecRefusal, names_the_allocation_that_ended_the_program) {
+  const Execution ran = run("start good allocate=99 raise=11");
+  EXPECT_EQ(ran.status, 139);
+  EXPECT_EQ(ran.root().code, "out-of-memory");
+  EXPECT_EQ(ran.root().surfaced_at.value().bytes, 99ULL << 30U);
+  EXPECT_THAT(ran.root().surfaced_at.value().source, has_line("// asks"));
+  EXPECT_THAT(ran.root().notes, Contains(HasSubstr("held 320,000 bytes")));
+}
+
+TEST_F(ExecRefusal, blames_the_environment_for_a_build_for_another_gpu) {
+  set("STAND_IN_LOAD_ERROR", "209");
+  const Execution ran = run("start good");
+  EXPECT_EQ(ran.root().code, "no-kernel-image");
+  EXPECT_EQ(ran.saved.verdict.blame, Blame::environment);
+}
+
+TEST_F(ExecRefusal, names_a_driver_that_would_not_start_in_either_mode) {
+  for (const auto& [error, code] :
+       {std::pair("100", "no-device"), {"803", "driver-mismatch"}, {"999", "driver-failure"}}) {
+    set("STAND_IN_INIT_ERROR", error);
+    EXPECT_EQ(run("start").root().code, code);
+    EXPECT_EQ(run("start", {"--mode", "trace"}).root().code, code);
+  }
+  EXPECT_EQ(run_script("$P start; true").saved.verdict.status, Status::pass);  // It only looked for a GPU.
+}
+
+TEST_F(ExecRefusal, calls_a_missing_driver_a_possible_cause_and_only_of_a_failure) {
+  write(folder() / "libcuda.so.1", "not a library");
+  set("LD_LIBRARY_PATH", folder());
+  const std::string attempt = "import ctypes\ntry: ctypes.CDLL('libcuda.so.1')\nexcept OSError: ";
+  const Execution ran = exec({}, {"/usr/bin/python3", "-c", attempt + "exit(1)"});
+  EXPECT_EQ(ran.root().code, "no-driver");
+  EXPECT_EQ(ran.root().confidence, Confidence::possible);
+  EXPECT_EQ(exec({}, {"/usr/bin/python3", "-c", attempt + "pass"}).saved.verdict.status, Status::pass);
+}
+
+}  // namespace
+}  // namespace gpudiag::test

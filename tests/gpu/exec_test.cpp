@@ -1,0 +1,135 @@
+// `exec` on a real driver. The tests of frameworks and launchers skip where those are not installed.
+#include "support/exec.h"
+
+namespace gpudiag::test {
+namespace {
+
+std::string guest() { return installation::prefix() / "libexec/gpudiag/tests/guest"; }
+
+Execution exec(const Words& options, const Words& command, EnvironmentChanges environment = {}) {
+  return exec_in(scratch().path(), options, command, std::move(environment));
+}
+
+Execution run(const std::string& scenario, const Words& options = {}) {
+  return exec(options, {guest(), scenario});
+}
+
+Words python(const std::string& scenario) {
+  return {"/usr/bin/env", "python3", installation::data() / "tests/gpu/frameworks.py", scenario};
+}
+
+bool has(const std::string& package) {
+  return run_command({"/usr/bin/env", "python3", "-c",
+                      "import importlib.util as u; exit(not u.find_spec('" + package + "'))"})
+             .status == 0;
+}
+
+TEST(Exec, names_the_launch_and_its_host_line_from_a_dump) {
+  const std::map<std::string, std::optional<std::uint64_t>> launches = {
+      {"same-kernel", 8}, {"wrapped", 20001}, {"per-thread", 3},    {"two-streams", 4},       {"reset", 4},
+      {"fork", 4},        {"graph", 2},       {"other-work", 4001}, {"threads", std::nullopt}};
+  for (const auto& [scenario, launch] : launches) {
+    const Execution ran = run(scenario);
+    SCOPED_TRACE(ran.err);
+    EXPECT_EQ(ran.status, 134);
+    EXPECT_THAT(ran.kernel().launched_from.at(0).text, EndsWith("// guilty"));
+    EXPECT_EQ(ran.kernel().launch, launch ? launch : ran.kernel().launch.value());
+    EXPECT_EQ(ran.saved.verdict.blame, Blame::application);
+  }
+}
+
+TEST(Exec, in_trace_mode_lets_the_program_see_its_error) {
+  const Execution ran = run("other-work", {"--mode", "trace"});
+  EXPECT_EQ(ran.status, 1);
+  EXPECT_THAT(ran.err, HasSubstr("FAILED: 700"));
+  EXPECT_EQ(ran.kernel().launch, 4001U);
+  EXPECT_THAT(ran.kernel().launched_from, has_line("// guilty"));
+}
+
+TEST(Exec, guard_catches_an_overrun_of_one_element_that_passes_without_it) {
+  EXPECT_EQ(run("overrun").saved.verdict.status, Status::pass);
+  for (const Execution& ran : {run("overrun", {"--guard"}), run("odd-overrun", {"--guard-align", "4"})}) {
+    SCOPED_TRACE(ran.err);
+    EXPECT_EQ(ran.root().cause, "overrun");
+    EXPECT_THAT(ran.root().source, has_line("// overruns"));
+    const MemoryBlock& block = ran.root().allocation.value();
+    EXPECT_THAT(block.allocated_at, has_line("// allocates"));
+    EXPECT_EQ(ran.root().access.value().address.value().value, block.address.value + block.bytes);
+  }
+}
+
+TEST(Exec, sets_the_address_against_the_programs_memory) {
+  const Execution freed = run("ordered-free");
+  EXPECT_EQ(freed.root().cause, "use-after-free") << freed.err;
+  EXPECT_THAT(freed.root().allocation.value().freed_at, has_line("// frees"));
+  const Execution host = run("host-pointer");
+  if (host.status == 0) GTEST_SKIP() << "this GPU can read the host's memory";
+  EXPECT_EQ(host.root().cause, "host-pointer") << host.err;
+}
+
+TEST(Exec, finds_failures_with_no_fault) {
+  for (const char* mode : {"dump", "trace"}) {
+    EXPECT_EQ(run("bad-shape", {"--mode", mode}).root().code, "invalid-configuration");
+    EXPECT_EQ(run("registers", {"--mode", mode}).root().code, "out-of-resources");
+    EXPECT_THAT(run("out-of-memory", {"--mode", mode}).root().surfaced_at.value().source,
+                has_line("// guilty"));
+    EXPECT_EQ(exec({"--mode", mode}, {guest(), "healthy"}, {{"CUDA_VISIBLE_DEVICES", ""}}).root().code,
+              "no-device");
+  }
+}
+
+TEST(Exec, raises_the_printf_fifo) {
+  EXPECT_EQ(std::ranges::count(run("prints", {"--printf-fifo", "64M"}).out, '\n'), 102400);
+}
+
+TEST(Exec, names_a_stuck_kernel_and_its_line) {
+  const Execution ran = run("slow", {"--hang-after", "1s"});
+  EXPECT_EQ(ran.status, 124);
+  EXPECT_THAT(ran.root().source.at(0).text, HasSubstr("clock64()")) << ran.err;
+  EXPECT_EQ(ran.kernel().launch, 1U);
+}
+
+TEST(Exec, names_the_guilty_one_of_four_ranks) {
+  if (run_command({"/bin/sh", "-c", "command -v mpirun"}).status != 0) GTEST_SKIP() << "no mpirun";
+  const Words mpirun = {"mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "4", guest()};
+  for (const Execution& ran : {exec({}, mpirun + Words{"rank-faults"}),
+                               exec({"--hang-after", "1s"}, mpirun + Words{"rank-absent"})}) {
+    EXPECT_EQ(ran.root().rank, 2) << ran.err;
+    EXPECT_EQ(ran.root().knock_on.size(), 3U) << ran.err;
+  }
+}
+
+class Framework : public testing::TestWithParam<std::string> {};
+
+TEST_P(Framework, gives_the_same_results_and_no_finding) {
+  if (!has(GetParam())) GTEST_SKIP() << "not installed";
+  const Words program = python("healthy-" + GetParam());
+  const Ran plain = run_command(program);
+  ASSERT_EQ(plain.status, 0) << plain.err;
+  for (const char* mode : {"dump", "trace"}) {
+    const Execution ran = exec({"--mode", mode}, program);
+    EXPECT_EQ(ran.out, plain.out);
+    EXPECT_EQ(ran.saved.verdict.status, Status::pass) << ran.err;
+    EXPECT_GT(ran.saved.program.value().launches, 0U);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Exec, Framework, testing::Values("torch", "jax", "cupy"));
+
+TEST(Exec, names_the_users_line_in_pytorch) {
+  if (!has("torch")) GTEST_SKIP() << "not installed";
+  EXPECT_THAT(exec({}, python("torch-index")).kernel().launched_from, has_line("# guilty"));
+  EXPECT_TRUE(exec({}, python("torch-backward")).kernel().no_python_frame);
+  EXPECT_THAT(exec({}, python("torch-memory")).root().surfaced_at.value().source, has_line("# guilty"));
+  EXPECT_THAT(exec({}, python("torch-profiled")).root().notes, Contains(HasSubstr("turns dumps off")));
+}
+
+TEST(Exec, calls_a_block_of_cupys_pool_that) {
+  if (!has("cupy")) GTEST_SKIP() << "not installed";
+  const Execution ran = exec({}, python("cupy-index"));
+  EXPECT_THAT(ran.kernel().launched_from, has_line("# guilty"));
+  EXPECT_THAT(ran.kernel().arguments.at(0).points_to, HasSubstr("block of CuPy's pool"));
+}
+
+}  // namespace
+}  // namespace gpudiag::test

@@ -1,0 +1,21 @@
+function(add_stand_in name)
+  add_library(${name} SHARED ${ARGN})
+  target_link_libraries(${name} PRIVATE cuda_headers)
+  target_compile_options(${name} PRIVATE -g)
+  add_dependencies(stand_ins ${name})
+endfunction()
+
+add_custom_target(stand_ins)
+add_stand_in(stand_in_driver driver.cpp gpu.cpp)
+set_target_properties(stand_in_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+add_stand_in(stand_in_nvml nvml.cpp)
+set_target_properties(stand_in_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1)
+add_stand_in(interposer interposer.cpp)
+add_stand_in(extension extension.cpp)
+target_link_libraries(extension PRIVATE stand_in_driver)
+
+# Optimised, as users' programs are, but with a frame for each call that a test names.
+add_executable(program program.cpp)
+target_link_libraries(program PRIVATE cuda_headers stand_in_driver)
+target_compile_options(program PRIVATE -g -O2 -fno-optimize-sibling-calls -fno-ipa-icf)
+add_dependencies(stand_ins program)

@@ -1,0 +1,235 @@
+// The stand-in driver's work. A launch finishes at once, unless its kernel's name says that it spins or it is
+// given the far index. Where a real driver would write a core dump, this one copies STAND_IN_DUMP.
+#include <cuda.h>
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <mutex>
+#include <set>
+#include <string_view>
+#include <thread>
+
+#include "settings.h"
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, performance-no-int-to-ptr,
+// readability-named-parameter)
+namespace stand_in {
+namespace {
+
+constexpr std::size_t kPage = std::size_t{2} << 20U;
+constexpr std::size_t kMemory = std::size_t{1} << 34U;
+
+std::atomic<bool> faulted = false;
+std::atomic<bool> spinning = false;
+std::atomic<bool> graph_faults = false;
+std::atomic<CUstream> capturing = nullptr;
+std::atomic<CUdeviceptr> next_address = 0x7fd8afe00000;  // That of the dump h200-streams.
+std::size_t printf_fifo = 8650752;
+
+std::string with_pid(std::string pattern) {
+  return pattern.replace(pattern.find("%p"), 2, std::to_string(getpid()));
+}
+
+void dump_and_abort() {
+  std::filesystem::copy_file(text_setting("STAND_IN_DUMP"), with_pid(text_setting("CUDA_COREDUMP_FILE")));
+  usleep(static_cast<useconds_t>(setting("STAND_IN_DUMP_MS", 0)) * 1000);
+  std::abort();
+}
+
+CUresult wait_for_gpu() {
+  while (spinning) pause();
+  if (!faulted) return CUDA_SUCCESS;
+  if (setting("CUDA_ENABLE_COREDUMP_ON_EXCEPTION", 0) != 0 && !text_setting("STAND_IN_DUMP").empty())
+    dump_and_abort();
+  return CUDA_ERROR_ILLEGAL_ADDRESS;
+}
+
+std::string_view name_of(CUfunction function) { return reinterpret_cast<const char*>(function); }
+bool has_index(CUfunction function) { return name_of(function).find("bad_load") != std::string_view::npos; }
+
+}  // namespace
+
+void start_gpu() {
+  if (const std::string base = text_setting("STAND_IN_FIRST_ADDRESS"); !base.empty())
+    next_address = std::stoull(base, nullptr, 16);
+  if (setting("CUDA_ENABLE_USER_TRIGGERED_COREDUMP", 0) == 0 || text_setting("STAND_IN_DUMP").empty()) return;
+  const std::string pipe = with_pid(text_setting("CUDA_COREDUMP_PIPE"));
+  mkfifo(pipe.c_str(), 0600);
+  std::thread([pipe] {
+    if (std::ifstream(pipe).get() != EOF) dump_and_abort();
+  }).detach();
+}
+
+}  // namespace stand_in
+
+using namespace stand_in;
+
+CUresult cuGetProcAddress(const char* name, void** function, int, cuuint64_t flags,
+                          CUdriverProcAddressQueryResult*) {
+  // A real driver knows its own functions' addresses, whoever stands in front of dlsym.
+  const auto find = reinterpret_cast<void* (*)(void*, const char*)>(
+      dlvsym(dlopen("libc.so.6", RTLD_NOW), "dlsym", "GLIBC_2.2.5"));
+  const bool per_thread = flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
+  *function = nullptr;
+  for (const char* suffix : {per_thread ? "_ptsz" : "_v2", "_v2", ""}) {
+    if (*function == nullptr)
+      *function = find(dlopen("libcuda.so.1", RTLD_NOW), (name + std::string(suffix)).c_str());
+  }
+  return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
+  static std::mutex lock;
+  static std::set<std::string> names;
+  const std::lock_guard guard(lock);
+  *function = reinterpret_cast<CUfunction>(const_cast<char*>(names.emplace(name).first->c_str()));
+  return static_cast<CUresult>(setting("STAND_IN_LOAD_ERROR", 0));
+}
+
+CUresult cuFuncGetName(const char** name, CUfunction function) {
+  *name = name_of(function).data();
+  return CUDA_SUCCESS;
+}
+
+// bad_load(float*, const float*, int, long); any other kernel takes one long.
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* bytes) {
+  *offset = 8 * index;
+  *bytes = index == 2 ? 4 : 8;
+  return index < (has_index(function) ? 4 : 1) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+namespace {
+
+CUresult launch(CUfunction function, unsigned threads, CUstream stream, void** arguments) {
+  if (threads > 1024) return CUDA_ERROR_INVALID_VALUE;
+  if (threads > 512) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+  const bool faults = has_index(function) && *static_cast<long*>(arguments[3]) == kFar;
+  if (faults) (stream != nullptr && stream == capturing ? graph_faults : faulted) = true;
+  if (name_of(function).find("spin") != std::string_view::npos || name_of(function).starts_with("nccl"))
+    spinning = true;
+  return CUDA_SUCCESS;
+}
+
+}  // namespace
+
+CUresult cuLaunchKernel(CUfunction function, unsigned, unsigned, unsigned, unsigned threads, unsigned,
+                        unsigned, unsigned, CUstream stream, void** arguments, void**) {
+  return launch(function, threads, stream, arguments);
+}
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" CUresult cuLaunchKernel_ptsz(CUfunction function, unsigned, unsigned, unsigned, unsigned threads,
+                                        unsigned, unsigned, unsigned, CUstream stream, void** arguments,
+                                        void**) {
+  return launch(function, threads, stream, arguments);
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
+  capturing = stream;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamEndCapture(CUstream, CUgraph*) {
+  capturing = nullptr;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  *status = stream == capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphLaunch(CUgraphExec, CUstream) {
+  if (graph_faults) faulted = true;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
+  *id = reinterpret_cast<std::uintptr_t>(stream);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamWriteValue32(CUstream, CUdeviceptr word, cuuint32_t value, unsigned) {
+  if (!faulted && !spinning) *reinterpret_cast<cuuint32_t*>(word) = value;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSynchronize() { return wait_for_gpu(); }
+CUresult cuMemcpyDtoH(void*, CUdeviceptr, size_t) { return wait_for_gpu(); }
+
+CUresult cuCtxGetId(CUcontext, unsigned long long* id) {
+  *id = 1;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice* device) {
+  *device = 0;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPushCurrent(CUcontext) { return CUDA_SUCCESS; }
+
+CUresult cuCtxGetLimit(size_t* bytes, CUlimit) {
+  *bytes = printf_fifo;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetLimit(CUlimit, size_t bytes) {
+  if (bytes > kMemory) return CUDA_ERROR_OUT_OF_MEMORY;
+  printf_fifo = bytes;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
+  if (bytes > kMemory) return CUDA_ERROR_OUT_OF_MEMORY;
+  *address = next_address.fetch_add((bytes + 511) / 512 * 512);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemFree(CUdeviceptr) { return CUDA_SUCCESS; }
+CUresult cuMemHostRegister(void*, size_t, unsigned) { return CUDA_SUCCESS; }
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr* device, void* host, unsigned) {
+  *device = reinterpret_cast<CUdeviceptr>(host);
+  return CUDA_SUCCESS;
+}
+
+// Mapped memory is the host's, so that a program can find out what is accessible.
+CUresult cuMemGetAllocationGranularity(size_t* bytes, const CUmemAllocationProp*,
+                                       CUmemAllocationGranularity_flags) {
+  *bytes = kPage;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemAddressReserve(CUdeviceptr* address, size_t bytes, size_t, CUdeviceptr, unsigned long long) {
+  *address =
+      reinterpret_cast<CUdeviceptr>(mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemCreate(CUmemGenericAllocationHandle*, size_t, const CUmemAllocationProp*, unsigned long long) {
+  return static_cast<CUresult>(setting("STAND_IN_CREATE_ERROR", 0));
+}
+
+CUresult cuMemMap(CUdeviceptr, size_t, size_t, CUmemGenericAllocationHandle, unsigned long long) {
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemSetAccess(CUdeviceptr address, size_t bytes, const CUmemAccessDesc*, size_t) {
+  mprotect(reinterpret_cast<void*>(address), bytes, PROT_READ | PROT_WRITE);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemUnmap(CUdeviceptr address, size_t bytes) {
+  mprotect(reinterpret_cast<void*>(address), bytes, PROT_NONE);
+  return CUDA_SUCCESS;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name, performance-no-int-to-ptr,
+// readability-named-parameter)

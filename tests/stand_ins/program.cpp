@@ -1,0 +1,169 @@
+// program WORD[=NUMBER]...: a program for the stand-in driver that does what its words say, in their order.
+// Lines that a test expects to be named end in a comment that says so.
+#include <cuda.h>
+#include <dlfcn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <functional>
+#include <iostream>
+#include <map>
+#include <span>
+#include <thread>
+#include <vector>
+
+#include "settings.h"
+
+// NOLINTBEGIN(performance-no-int-to-ptr)
+namespace {
+
+constexpr int kCount = 40000;
+
+decltype(&cuLaunchKernel) launch_kernel = cuLaunchKernel;
+CUstream stream = nullptr;
+CUdeviceptr values = 0;
+CUdeviceptr table = 0;
+
+CUfunction kernel(const char* name) {
+  CUfunction function = nullptr;
+  if (cuModuleGetFunction(&function, nullptr, name) != CUDA_SUCCESS) std::exit(1);
+  return function;
+}
+
+void start(long /*unused*/) {
+  CUcontext context = nullptr;
+  if (cuInit(0) != CUDA_SUCCESS) std::exit(1);
+  cuDevicePrimaryCtxRetain(&context, 0);
+  cuMemAlloc(&values, kCount * sizeof(float));
+  cuMemAlloc(&table, kCount * sizeof(float));  // allocates
+}
+
+void load(long index, unsigned threads = 256) {
+  static auto* const function = kernel("_Z8bad_loadPfPKfil");
+  int count = kCount;
+  std::array<void*, 4> arguments = {&values, &table, &count, &index};
+  launch_kernel(function, 157, 1, 1, threads, 1, 1, 0, stream, arguments.data(), nullptr);  // launches
+}
+
+void stall(const char* name) {
+  long cycles = 12'000'000'000;
+  std::array<void*, 1> arguments = {&cycles};
+  launch_kernel(kernel(name), 2, 1, 1, 32, 1, 1, 0, stream, arguments.data(), nullptr);  // stalls
+}
+
+void good(long count) {
+  for (long i = 0; i < std::max(count, 1L); ++i) load(5);
+}
+
+void fault(long /*unused*/) {
+  load(stand_in::kFar);  // guilty
+}
+
+void fault_elsewhere(long /*unused*/) {
+  load(stand_in::kFar);  // elsewhere
+}
+
+void look_up(long flags) {
+  void* driver = dlopen("libcuda.so.1", RTLD_NOW);
+  void* function = dlsym(driver, "cuLaunchKernel");
+  const auto get_address =
+      reinterpret_cast<decltype(&cuGetProcAddress)>(dlsym(driver, "cuGetProcAddress_v2"));
+  if (flags != 0)
+    get_address("cuLaunchKernel", &function, CUDA_VERSION, static_cast<cuuint64_t>(flags), nullptr);
+  launch_kernel = reinterpret_cast<decltype(launch_kernel)>(function);
+}
+
+void in_threads(long count) {
+  std::array<std::jthread, 4> threads;
+  for (std::jthread& thread : threads) thread = std::jthread(good, count);
+}
+
+void in_a_fork(long /*unused*/) {
+  if (fork() == 0) {
+    good(10);
+    std::exit(3);
+  }
+  wait(nullptr);
+}
+
+// Prints how many bytes from the start of a new block can be used, then the same after it is freed.
+void measure_block(long bytes) {
+  CUdeviceptr block = 0;
+  cuMemAlloc(&block, static_cast<std::size_t>(bytes));
+  const auto usable = [&] {
+    std::array<int, 2> ends{};
+    long count = 0;
+    while (pipe(ends.data()) == 0 && write(ends[1], reinterpret_cast<char*>(block) + count, 1) == 1) {
+      ++count;
+      for (const int end : ends) close(end);
+    }
+    return count;
+  };
+  std::cout << usable() << " at " << block % 256;
+  cuMemFree(block);
+  std::cout << ", then " << usable() << '\n';
+}
+
+void print_fifo(long /*unused*/) {
+  std::size_t bytes = 0;
+  cuCtxGetLimit(&bytes, CU_LIMIT_PRINTF_FIFO_SIZE);
+  std::cout << bytes << '\n';
+}
+
+void allocate(long gib) {
+  CUdeviceptr block = 0;
+  cuMemAlloc(&block, static_cast<std::size_t>(gib) << 30U);  // asks
+}
+
+void wait_or_fail(long status) {
+  const CUresult result = cuMemcpyDtoH(nullptr, values, 800);  // waits
+  if (result != CUDA_SUCCESS && status != 0) std::exit(static_cast<int>(status));
+}
+
+void do_word(const std::string& word, long number) {
+  const std::map<std::string, std::function<void(long)>> actions = {
+      {"start", start},
+      {"good", good},
+      {"fault", fault},
+      {"fault-elsewhere", fault_elsewhere},
+      {"wait", wait_or_fail},
+      {"look-up", look_up},
+      {"threads", in_threads},
+      {"fork", in_a_fork},
+      {"block", measure_block},
+      {"fifo", print_fifo},
+      {"allocate", allocate},
+      {"set-fifo",
+       [](long bytes) { cuCtxSetLimit(CU_LIMIT_PRINTF_FIFO_SIZE, static_cast<std::size_t>(bytes)); }},
+      {"launch", [](long threads) { load(0, static_cast<unsigned>(threads)); }},
+      {"free", [](long) { cuMemFree(table); }},  // frees
+      {"spin", [](long) { stall("_Z4spinx"); }},
+      {"collective", [](long) { stall("ncclDevKernel_AllReduce_Sum_f32_RING_LL"); }},
+      {"capture",
+       [](long) {
+         cuStreamBeginCapture(stream = reinterpret_cast<CUstream>(7), CU_STREAM_CAPTURE_MODE_GLOBAL);
+       }},
+      {"end-capture", [](long) { cuStreamEndCapture(stream, nullptr); }},
+      {"replay", [](long) { cuGraphLaunch(nullptr, stream); }},  // replays
+      {"sleep", [](long ms) { usleep(static_cast<useconds_t>(ms) * 1000); }},
+      {"say", [](long what) { std::cout << what << '\n'
+                                        << std::flush; }},
+      {"raise", [](long signal) { static_cast<void>(std::raise(static_cast<int>(signal))); }},
+      {"exit", [](long status) { _exit(static_cast<int>(status)); }},
+  };
+  actions.at(word)(number);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  for (std::span words(argv + 1, argv + argc); !words.empty(); words = words.subspan(1)) {
+    const std::string word = words[0];
+    if (word == "exec") execv("/proc/self/exe", words.data());
+    const std::size_t sign = word.find('=');
+    do_word(word.substr(0, sign), sign == std::string::npos ? 0 : std::stol(word.substr(sign + 1)));
+  }
+}
+// NOLINTEND(performance-no-int-to-ptr)

@@ -1,0 +1,23 @@
+// What the stand-ins share. STAND_IN_* variables make them misbehave.
+#pragma once
+
+#include <cstdlib>
+#include <string>
+
+namespace stand_in {
+
+inline std::string text_setting(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+inline int setting(const char* name, int otherwise) {
+  return text_setting(name).empty() ? otherwise : std::stoi(text_setting(name));
+}
+
+// A kernel faults when this is its last argument.
+inline constexpr long kFar = 1L << 36;
+
+void start_gpu();
+
+}  // namespace stand_in
