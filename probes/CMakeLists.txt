@@ -49,4 +49,6 @@ add_tap(gpudiag-trace recorder/exports.map recorder/injection.cpp)
 target_link_libraries(gpudiag-trace PRIVATE "${CUPTI_LIBRARY}")
 set_target_properties(gpudiag-trace PROPERTIES INSTALL_RPATH "$ORIGIN")
 
-add_tap(gpudiag-preload preload/exports.map preload/guard.cpp preload/hooks.cpp preload/loader.cpp preload/tap.cpp)
+add_tap(gpudiag-preload preload/exports.map preload/guard.cpp preload/hooks.cpp preload/loader.cpp
+        preload/printf_watch.cpp preload/tap.cpp)
+target_compile_options(gpudiag-preload PRIVATE -ftls-model=initial-exec)

@@ -70,5 +70,6 @@ add_library(gpudiag_core STATIC
   symbols/host_symbols.cpp
   symbols/inline_chain.cpp
   symbols/signature.cpp
-  symbols/source_text.cpp)
+  symbols/source_text.cpp
+  symbols/tail_calls.cpp)
 target_link_libraries(gpudiag_core PUBLIC gpudiag_json dump_headers PRIVATE spdlog::spdlog PkgConfig::libdw archive)

@@ -60,6 +60,7 @@ struct Witnessed {
   bool dumps_on = false;
   std::optional<int> start_error;  // What cuInit returned, if it failed.
   std::optional<double> start_error_at;
+  std::optional<std::uint64_t> full_flush_lines;  // A flush of device printf was as long as its FIFO.
   std::optional<double> dumped_at;
   std::optional<double> ended_at;
   std::optional<double> stalled_seconds;  // For this long no launch had finished, so it was taken to hang.

@@ -14,7 +14,12 @@ namespace gpudiag {
 // Host return addresses, or numbers that stand for Python frames, innermost first. `CallSites` turns them
 // into source lines.
 using ReturnAddresses = std::vector<std::uint64_t>;
-using CallSites = std::map<std::uint64_t, Stack>;
+
+struct CallSites {
+  std::map<std::uint64_t, Stack> lines;
+  // The frames that tail calls left out between two return addresses, the inner one first.
+  std::map<std::pair<std::uint64_t, std::uint64_t>, Stack> tail_calls;
+};
 
 struct Launch {
   std::uint64_t number = 0;    // Counts the program's launches from 1, refused ones too.
@@ -102,7 +107,7 @@ struct Recording {
   std::vector<Launch> graph_nodes;            // Their `number` counts the launches before they were made.
   std::vector<Refusal> refusals;              // Oldest first.
   std::map<std::uint32_t, std::string> gpus;  // The UUID of each context's GPU.
-  CallSites python_frames;
+  std::map<std::uint64_t, Stack> python_frames;
   std::vector<StreamProgress> streams;
   std::vector<Allocation> allocations;
   std::vector<HostModule> modules;

@@ -10,6 +10,7 @@
 #include "base/launcher.h"
 #include "preload/guard.h"
 #include "preload/loader.h"
+#include "preload/printf_watch.h"
 #include "recording/live_folder.h"
 
 namespace gpudiag::preload {
@@ -20,6 +21,8 @@ using recorder::DriverCall;
 using PassOn = std::function<CUresult()>;
 
 #define FIND(function) GPUDIAG_DRIVER_FUNCTION(driver_symbol, function)
+
+void note_full_fifo(int lines);
 
 // Made when CUDA starts. Never destroyed, since a program may call CUDA from its last destructor.
 class Tap {
@@ -37,12 +40,13 @@ class Tap {
   }
 
   CUresult intercept(DriverCall& call, const PassOn& pass_on) {
-    if (recorder_ == nullptr && guard_ == nullptr && !printf_fifo_) return start_or_pass(call, pass_on);
-    call.context = id_of(nullptr);
-    guarded([&] {
-      before(call);
-      if (recorder_) recorder_->before(call);
-    });
+    if (recorder_ || guard_) {
+      call.context = id_of(nullptr);
+      guarded([&] {
+        before(call);
+        if (recorder_) recorder_->before(call);
+      });
+    }
     std::optional<CUresult> result;
     if (guard_) guarded([&] { result = guard_->serve(call); });
     if (!result) result = start_or_pass(call, pass_on);
@@ -58,9 +62,9 @@ class Tap {
     if (getpid() == pid_) mark(status & 0xff, live::kExited);
   }
 
- private:
   void mark(int value, const char* kind) const { live::leave_marker(folder_.c_str(), value, kind); }
 
+ private:
   void guarded(const auto& work) {
     const int saved_errno = errno;
     try {
@@ -95,7 +99,7 @@ class Tap {
     switch (call.callback_id) {
       case CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRetain: {
         const auto& retain = as<cuDevicePrimaryCtxRetain_params>(call.parameters);
-        raise_printf_fifo(*retain.pctx);
+        prepare_printf(*retain.pctx);
         const std::lock_guard guard(lock_);
         primary_contexts_[retain.dev] = id_of(*retain.pctx);
         break;
@@ -110,7 +114,7 @@ class Tap {
       case CUPTI_DRIVER_TRACE_CBID_cuCtxCreate_v3:
       case CUPTI_DRIVER_TRACE_CBID_cuCtxCreate_v4:
       case CUPTI_DRIVER_TRACE_CBID_cuCtxSetLimit:  // The program may have lowered it.
-        raise_printf_fifo(nullptr);
+        prepare_printf(nullptr);
         break;
       case CUPTI_DRIVER_TRACE_CBID_cuModuleUnload:
       case CUPTI_DRIVER_TRACE_CBID_cuLibraryUnload:
@@ -138,13 +142,19 @@ class Tap {
     if (guard_) guard_->context_destroyed(context);
   }
 
-  // The driver allows this only until the context's first kernel that prints.
-  void raise_printf_fifo(CUcontext context) const {
-    if (!printf_fifo_ || (context != nullptr && FIND(cuCtxPushCurrent)(context) != CUDA_SUCCESS)) return;
+  // The driver lets the FIFO be raised only until the context's first kernel that prints.
+  void prepare_printf(CUcontext context) const {
+    if (context != nullptr && FIND(cuCtxPushCurrent)(context) != CUDA_SUCCESS) return;
     std::size_t bytes = 0;
-    CUresult result = FIND(cuCtxGetLimit)(&bytes, CU_LIMIT_PRINTF_FIFO_SIZE);
-    if (bytes < *printf_fifo_) result = FIND(cuCtxSetLimit)(CU_LIMIT_PRINTF_FIFO_SIZE, *printf_fifo_);
-    if (result != CUDA_SUCCESS) mark(result, live::kFifoKept);
+    const auto ask = [&] { FIND(cuCtxGetLimit)(&bytes, CU_LIMIT_PRINTF_FIFO_SIZE); };
+    ask();
+    if (bytes < printf_fifo_) {
+      if (const CUresult result = FIND(cuCtxSetLimit)(CU_LIMIT_PRINTF_FIFO_SIZE, *printf_fifo_);
+          result != CUDA_SUCCESS)
+        mark(result, live::kFifoKept);
+      ask();  // The driver may have rounded it.
+    }
+    watch_printf(bytes, note_full_fifo);
     if (context != nullptr) FIND(cuCtxPopCurrent)(&context);
   }
 
@@ -176,6 +186,10 @@ void mark_before_start(const char* kind) {
   const char* folder = std::getenv(live::kFolderVariable);
   if (folder != nullptr && active_tap == nullptr) live::leave_marker(folder, 0, kind);
   errno = saved_errno;
+}
+
+void note_full_fifo(int lines) {
+  if (const Tap* tap = active_tap) tap->mark(lines, live::kFifoFull);
 }
 
 void note_exit(int status, void* /*unused*/) {

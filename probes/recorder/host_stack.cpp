@@ -11,6 +11,7 @@
 #include <cstring>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/launcher.h"
 
@@ -88,7 +89,7 @@ format::Pool pool_of(std::string_view path) {
 }
 
 constexpr std::size_t kDeepest = 64;
-constexpr std::size_t kOwnFrames = 4;  // At most, before the one at which `walk` begins.
+constexpr std::size_t kOwnFrames = 5;  // At most, before the one at which `walk` begins.
 
 struct Unwound {
   std::array<std::uint64_t, kDeepest> addresses{};
@@ -110,7 +111,7 @@ _Unwind_Reason_Code add_frame(_Unwind_Context* context, void* data) {
 
 // Gathers the program's frames from the steps of a walk.
 struct Gathered {
-  format::Frames& frames;
+  std::span<std::uint64_t> frames;
   std::size_t count = 0;
   format::Pool pool = format::Pool::kNone;
 
@@ -125,30 +126,63 @@ struct Gathered {
 }  // namespace
 
 HostStack::Step& HostStack::step_at(const std::uint64_t* place, std::uint64_t address) {
-  const std::uint64_t mixed =
-      (reinterpret_cast<std::uintptr_t>(place) + (address << 16U)) * 0x9e3779b97f4a7c15;
-  return steps_[(mixed >> 40U) % steps_.size()];
+  for (std::size_t index = mixed(reinterpret_cast<std::uintptr_t>(place) + (address << 16U));; ++index) {
+    Step& step = steps_[index % steps_.size()];
+    if (step.place == nullptr || (step.place == place && step.address == address)) return step;
+  }
 }
 
-// It reads other functions' frames, as any unwinder does.
-[[gnu::noinline, gnu::no_sanitize_address]] format::Pool HostStack::walk(format::Frames& frames) {
+// This and the next read other functions' frames, as any unwinder does.
+[[gnu::noinline, gnu::no_sanitize_address]] format::Pool HostStack::walk(std::span<std::uint64_t> frames,
+                                                                         std::uintptr_t hint) {
+  const auto* start = static_cast<const std::uint64_t*>(__builtin_frame_address(0)) + 1;
+  Path& path = paths_[mixed(reinterpret_cast<std::uintptr_t>(start) + (hint << 8U)) % paths_.size()];
+  bool same = path.start == start && path.room == frames.size();
+  for (std::size_t i = 0, count = 0; same && i < path.length; ++i) {
+    const Path::Stop& stop = path.stops[i];
+    same = start[stop.words_in] == stop.address;
+    if (!stop.plumbing) frames[count++] = stop.address;
+  }
+  const volatile format::Pool pool =
+      same ? path.pool : follow_steps(start, frames, path);  // No tail call: it would move `start`.
+  return pool;
+}
+
+[[gnu::no_sanitize_address]] format::Pool HostStack::follow_steps(const std::uint64_t* start,
+                                                                  std::span<std::uint64_t> frames,
+                                                                  Path& path) {
+  std::ranges::fill(frames, 0);
+  path.start = nullptr;
   Gathered gathered{frames};
-  const auto* place = static_cast<const std::uint64_t*>(__builtin_frame_address(0)) + 1;
-  for (std::size_t depth = 0; depth < kDeepest - kOwnFrames; ++depth) {
+  std::size_t depth = 0;
+  for (const std::uint64_t* place = start; depth < kDeepest - kOwnFrames;) {
     const Step& step = step_at(place, *place);
-    if (step.place != place || step.address != *place) {
-      frames = {};
+    if (step.place == nullptr) {
+      std::ranges::fill(frames, 0);
       return unwind(frames);
     }
+    if (depth < Path::kLongest)
+      path.stops[depth] = {step.address, static_cast<std::uint32_t>(place - start), step.plumbing};
+    ++depth;
     if (!gathered.add(step) || step.words_to_next == 0) break;
     place += step.words_to_next;
+  }
+  if (depth <= Path::kLongest) {
+    path.start = start;
+    path.length = static_cast<std::uint8_t>(depth);
+    path.room = static_cast<std::uint8_t>(frames.size());
+    path.pool = gathered.pool;
   }
   return gathered.pool;
 }
 
-format::Pool HostStack::unwind(format::Frames& frames) {
+format::Pool HostStack::unwind(std::span<std::uint64_t> frames) {
   Unwound unwound;
   _Unwind_Backtrace(add_frame, &unwound);
+  if (step_count_ > steps_.size() * 3 / 4) {
+    steps_.fill({});
+    step_count_ = 0;
+  }
   Gathered gathered{frames};
   for (std::size_t i = 0; i < unwound.depth; ++i) {
     const Module module = module_at(unwound.addresses[i]);
@@ -160,7 +194,7 @@ format::Pool HostStack::unwind(format::Frames& frames) {
     constexpr std::ptrdiff_t kLargestFrame = 1 << 24;
     if (step.place != nullptr && (last ? unwound.depth < kDeepest : words > 0 && words < kLargestFrame)) {
       step.words_to_next = static_cast<std::uint32_t>(words);
-      step_at(step.place, step.address) = step;
+      if (std::exchange(step_at(step.place, step.address), step).place == nullptr) ++step_count_;
     }
     if (!gathered.add(step)) break;
   }

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "recorder/ring.h"
@@ -16,7 +17,8 @@ class HostStack {
 
   // Fills `frames`, which must be zero, with the program's frames: not those of the recorder, the driver or
   // NVIDIA's libraries. Returns the pool of the innermost library on the stack that keeps one.
-  format::Pool walk(format::Frames& frames);
+  // `hint` is any number that tends to come with the same stack, such as a kernel's handle.
+  format::Pool walk(std::span<std::uint64_t> frames, std::uintptr_t hint = 0);
 
  private:
   struct Module {
@@ -36,13 +38,33 @@ class HostStack {
     format::Pool pool = format::Pool::kNone;
   };
 
+  // A whole walk. Checking one again takes no lookups, and reads few lines of the cache.
+  struct Path {
+    static constexpr std::size_t kLongest = 32;
+    struct Stop {
+      std::uint64_t address;
+      std::uint32_t words_in;
+      bool plumbing;
+    };
+
+    const std::uint64_t* start = nullptr;
+    std::uint8_t length = 0;
+    std::uint8_t room = 0;
+    format::Pool pool = format::Pool::kNone;
+    std::array<Stop, kLongest> stops{};
+  };
+
+  // The step, or the free entry that it would take.
   Step& step_at(const std::uint64_t* place, std::uint64_t address);
-  format::Pool unwind(format::Frames& frames);
+  format::Pool follow_steps(const std::uint64_t* start, std::span<std::uint64_t> frames, Path& path);
+  format::Pool unwind(std::span<std::uint64_t> frames);
   Module module_at(std::uint64_t address);
 
   Ring& ring_;
   std::vector<Module> modules_;
   std::array<Step, 16384> steps_;
+  std::size_t step_count_ = 0;
+  std::array<Path, 256> paths_;
 };
 
 }  // namespace gpudiag::recorder

@@ -66,6 +66,18 @@ CUptiResult subscribe() {
   CUptiResult result = cuptiSubscribe(&subscriber, on_callback, nullptr);
   // All of the driver's calls, since any of them can be the first to return the error.
   if (result == CUPTI_SUCCESS) result = cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
+  // But not those that frameworks or the recorder make at every launch, and that a program does not learn an
+  // error from.
+  for (const auto id :
+       {CUPTI_DRIVER_TRACE_CBID_cuCtxGetCurrent, CUPTI_DRIVER_TRACE_CBID_cuCtxGetDevice,
+#if CUDA_VERSION >= 13000
+        CUPTI_DRIVER_TRACE_CBID_cuCtxGetDevice_v2,
+#endif
+        CUPTI_DRIVER_TRACE_CBID_cuCtxGetId, CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxGetState,
+        CUPTI_DRIVER_TRACE_CBID_cuDeviceGetAttribute, CUPTI_DRIVER_TRACE_CBID_cuKernelGetName,
+        CUPTI_DRIVER_TRACE_CBID_cuStreamGetId, CUPTI_DRIVER_TRACE_CBID_cuStreamWriteValue32_v2}) {
+    if (result == CUPTI_SUCCESS) result = cuptiEnableCallback(0, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+  }
   for (const auto id : {CUPTI_CBID_RESOURCE_MODULE_LOADED, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
                         CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING}) {
     if (result == CUPTI_SUCCESS) result = cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);

@@ -33,31 +33,31 @@ void KernelCatalog::module_loaded(std::string_view cubin) {
   }
 }
 
-bool KernelCatalog::describe(const LaunchRequest& request, format::Event& event) const {
-  const auto known = kernels_.find(request.function);
-  if (known == kernels_.end()) return false;
-  const Kernel& kernel = known->second;
-  event.kernel = kernel.name;
+const KernelCatalog::Kernel* KernelCatalog::find(CUfunction function) const {
+  const auto known = kernels_.find(function);
+  return known != kernels_.end() ? &known->second : nullptr;
+}
 
+void KernelCatalog::Kernel::describe(const LaunchRequest& request, format::Event& event) const {
+  event.kernel = name;
   const std::string_view buffer = argument_buffer(request.extra);
-  const std::vector<Parameter>& parameters = kernel.description.parameters;
+  const std::vector<Parameter>& parameters = description.parameters;
   std::uint8_t* packed = event.arguments.data();
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     const auto [offset, bytes] = parameters[i];
     const void* value = request.arguments != nullptr ? request.arguments[i] : nullptr;
     if (value == nullptr && offset + bytes <= buffer.size()) value = &buffer[offset];
-    if (value == nullptr) return true;  // The driver will refuse this launch.
-    if (i < kernel.kept) {
+    if (value == nullptr) return;  // The driver will refuse this launch.
+    if (i < kept) {
       std::memcpy(packed, value, bytes);
       packed += bytes;
     } else {
       event.digest = format::fold_into_digest(event.digest, {static_cast<const char*>(value), bytes});
     }
   }
-  event.argument_sizes = kernel.sizes;
-  if (kernel.description.complete && kernel.sizes != 0)
-    event.flags |= kernel.kept == parameters.size() ? format::kArgumentsComplete : format::kHasDigest;
-  return true;
+  event.argument_sizes = sizes;
+  if (description.complete && sizes != 0)
+    event.flags |= kept == parameters.size() ? format::kArgumentsComplete : format::kHasDigest;
 }
 
 KernelCatalog::Description KernelCatalog::ask_driver(CUfunction function) const {
@@ -81,7 +81,7 @@ KernelCatalog::Description KernelCatalog::ask_driver(CUfunction function) const 
   return description;
 }
 
-void KernelCatalog::learn(CUfunction function, Description description) {
+const KernelCatalog::Kernel& KernelCatalog::learn(CUfunction function, Description description) {
   std::vector<std::uint16_t> sizes;
   std::size_t room = sizeof(format::Event::arguments);
   for (const Parameter& parameter : description.parameters) {
@@ -91,10 +91,10 @@ void KernelCatalog::learn(CUfunction function, Description description) {
   }
   if (kernels_.size() == kMostKernels) kernels_.clear();
   const char* name = std::exchange(description.name, nullptr);  // It ends with its module.
-  kernels_[function] = {
-      name == nullptr ? 0 : ring_.intern(name),
-      ring_.intern({reinterpret_cast<const char*>(sizes.data()), sizes.size() * sizeof sizes[0]}),
-      std::move(description), sizes.size()};
+  return kernels_[function] = {
+             name == nullptr ? 0 : ring_.intern(name),
+             ring_.intern({reinterpret_cast<const char*>(sizes.data()), sizes.size() * sizeof sizes[0]}),
+             std::move(description), sizes.size()};
 }
 
 }  // namespace gpudiag::recorder

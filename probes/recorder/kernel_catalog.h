@@ -22,9 +22,6 @@ class KernelCatalog {
   // The driver may give an unloaded kernel's handle to another.
   void module_unloaded() { kernels_.clear(); }
 
-  // Puts the kernel's name and the values of its arguments into `event`, if the kernel has been learnt.
-  bool describe(const LaunchRequest& request, format::Event& event) const;
-
   struct Parameter {
     std::size_t offset;
     std::size_t bytes;
@@ -39,19 +36,27 @@ class KernelCatalog {
   // Needs no lock, and is to be called without one. Under CUPTI it must wait until the kernel's first launch
   // has returned: the question would load the kernel inside a callback, where the module is not announced.
   [[nodiscard]] Description ask_driver(CUfunction function) const;
-  void learn(CUfunction function, Description description);
 
-  // A kernel that is loaded lazily is known to print only once its first launch has returned.
-  [[nodiscard]] bool prints(format::TextRef name) const { return printing_.contains(name); }
-
- private:
   struct Kernel {
     format::TextRef name = 0;
     format::TextRef sizes = 0;
     Description description;
     std::size_t kept = 0;  // The leading parameters that fit in an event.
+
+    // Puts the name, and the values of the launch's arguments, into `event`.
+    void describe(const LaunchRequest& request, format::Event& event) const;
   };
 
+  // What these give lasts until the next call that changes the catalog.
+  const Kernel& learn(CUfunction function, Description description);
+  [[nodiscard]] const Kernel* find(CUfunction function) const;
+
+  // A kernel that is loaded lazily is known to print only once its first launch has returned.
+  [[nodiscard]] bool prints(format::TextRef name) const {
+    return !printing_.empty() && printing_.contains(name);
+  }
+
+ private:
   Ring& ring_;
   const Driver& driver_;
   std::unordered_map<CUfunction, Kernel> kernels_;

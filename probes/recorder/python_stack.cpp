@@ -117,8 +117,13 @@ bool PythonStack::walk(format::Frames& frames) {
 }
 
 const PythonStack::Place& PythonStack::place_of(const char* code, int instruction) {
-  const char* file = member(code, layout_->code_file);
+  const std::uint64_t key = reinterpret_cast<std::uintptr_t>(code) + static_cast<std::uint64_t>(instruction);
+  Place& place = places_[mixed(key) % places_.size()];
   const char* lines = member(code, layout_->code_lines);
+  const bool known = place.code == code && place.instruction == instruction && place.lines == lines;
+  if (known && place.lasting) return place;
+
+  const char* file = member(code, layout_->code_file);
   std::size_t width = 0;
   const std::string_view name = characters(*layout_, file, width);
   const std::size_t line_bytes = member<std::size_t>(lines, kLength);
@@ -131,32 +136,32 @@ const PythonStack::Place& PythonStack::place_of(const char* code, int instructio
     fingerprint = format::fold_into_digest(fingerprint, part);
   }
 
-  const std::uint64_t key = reinterpret_cast<std::uintptr_t>(code) + static_cast<std::uint64_t>(instruction);
-  Place& place = places_[(key * 0x9e3779b97f4a7c15 >> 40U) % places_.size()];
-  if (place.code == code && place.instruction == instruction && place.fingerprint == fingerprint)
-    return place;
+  if (known && place.fingerprint == fingerprint) return place;
 
-  place = {code, instruction, false, fingerprint};
+  const std::string path = utf8(file);
+  const std::string function = utf8(member(code, layout_->code_file + sizeof file));
+  const bool library = is_python_library(path);
+  // The code of a module's body is freed once it has run.
+  place = {code,  instruction, library, library && !path.starts_with('<') && function != "<module>",
+           lines, fingerprint};
   constexpr std::uint32_t kLineMask = (1U << 23U) - 1;
   constexpr std::uint32_t kTextMask = (1U << 20U) - 1;
   place.frame = std::bit_cast<std::uint64_t>(format::PythonFrame{
       .line = static_cast<std::uint32_t>(std::max(line_at_(code, instruction), 0)) & kLineMask,
-      .function = intern(member(code, layout_->code_file + sizeof file), nullptr) & kTextMask,
-      .file = intern(file, &place.library) & kTextMask,
+      .function = ring_.intern(function) & kTextMask,
+      .file = ring_.intern(path) & kTextMask,
       .is_python = 1});
   return place;
 }
 
-format::TextRef PythonStack::intern(const char* text, bool* library) {
+std::string PythonStack::utf8(const char* text) const {
   std::size_t width = 0;
   std::u32string points;
   for (std::string_view rest = characters(*layout_, text, width); !rest.empty(); rest.remove_prefix(width)) {
     const auto point = load<char32_t>(rest.substr(0, width));
     points += point >= 0xd800 && point <= 0xdfff ? U'\ufffd' : point;  // A byte of a name that was not UTF-8.
   }
-  const std::string utf8 = std::filesystem::path(points);
-  if (library != nullptr) *library = is_python_library(utf8);
-  return ring_.intern(utf8);
+  return std::filesystem::path(points);
 }
 
 }  // namespace gpudiag::recorder

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 
 #include "recorder/ring.h"
 
@@ -28,12 +29,14 @@ class PythonStack {
     const char* code = nullptr;
     int instruction = 0;
     bool library = false;
+    bool lasting = false;  // Of an installed file, so not compiled again and again.
+    const char* lines = nullptr;
     std::uint64_t fingerprint = 0;  // Tells a code object from a later one at its address.
     std::uint64_t frame = 0;        // A PythonFrame.
   };
 
   const Place& place_of(const char* code, int instruction);
-  format::TextRef intern(const char* text, bool* library);
+  [[nodiscard]] std::string utf8(const char* text) const;
 
   Ring& ring_;
   const Layout* layout_ = nullptr;

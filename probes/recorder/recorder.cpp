@@ -2,7 +2,8 @@
 
 #include <unistd.h>
 
-#include <cstring>
+#include <algorithm>
+#include <bit>
 #include <ctime>
 #include <utility>
 
@@ -37,6 +38,13 @@ std::uint64_t unix_ns(clockid_t clock) {
   timespec now{};
   clock_gettime(clock, &now);
   return static_cast<std::uint64_t>(now.tv_sec * 1'000'000'000 + now.tv_nsec);
+}
+
+void describe(const LaunchRequest& request, const KernelCatalog::Kernel* kernel, format::Event& event) {
+  event.grid = request.grid;
+  event.block = request.block;
+  event.shared_bytes = request.shared_bytes;
+  if (kernel != nullptr) kernel->describe(request, event);
 }
 
 }  // namespace
@@ -79,12 +87,11 @@ void Recorder::begin_launch(const DriverCall& call, const LaunchRequest& request
        capture != CU_STREAM_CAPTURE_STATUS_NONE)) {
     return;
   }
-  unsigned long long stream_id = 0;
-  const bool tracked = driver_.stream_id(request.stream, &stream_id) == CUDA_SUCCESS && leaves_breadcrumbs_;
-
   OpenCall& open = open_call;
   std::unique_lock guard(lock_);
-  Breadcrumbs::Trail* trail = tracked ? breadcrumbs_.acquire(call.context, stream_id) : nullptr;
+  const std::optional<std::uint64_t> stream = id_of(request.stream, call.context, guard);
+  const bool tracked = stream && leaves_breadcrumbs_;
+  Breadcrumbs::Trail* trail = tracked ? breadcrumbs_.acquire(call.context, *stream) : nullptr;
   if (trail != nullptr && !trail->order.try_lock()) {
     guard.unlock();  // The stream's holder may be waiting for room in its queue; other streams need not.
     trail->order.lock();
@@ -92,11 +99,17 @@ void Recorder::begin_launch(const DriverCall& call, const LaunchRequest& request
   }
   open.trail = trail;
 
-  format::Event event = new_event(request.graph ? Kind::kGraphLaunch : Kind::kLaunch, call);
-  open.new_kernel = !describe_launch(call, request, event, guard);
+  // A dump may end the process before the launch returns, so the kernel is learnt now unless CUPTI has named
+  // it.
+  const KernelCatalog::Kernel* kernel = kernel_of(request.function, call.kernel == nullptr, guard);
+  format::Event& event =
+      new_event(format::kEvents, request.graph ? Kind::kGraphLaunch : Kind::kLaunch, call, request.function);
+  describe(request, kernel, event);
+  open.new_kernel = kernel == nullptr && request.function != nullptr;
+  if (open.new_kernel) event.kernel = ring_->intern(call.kernel);
   event.launch = ++ring_->header().launches;
-  event.stream = stream_id;
-  event.least_grid_id = launches_in(call.context) + 1;
+  event.stream = stream.value_or(0);
+  event.least_grid_id = context_of(call.context).kernels_launched + 1;
   if (trail != nullptr) {
     event.previous = std::exchange(trail->stream->submitted, event.launch);
     if (launches_block_) trail->stream->queued = static_cast<std::uint32_t>(event.launch);
@@ -105,31 +118,37 @@ void Recorder::begin_launch(const DriverCall& call, const LaunchRequest& request
     if (tracked) ring_->note(format::kStreamsOverflowed);
   }
   ++open_launches_;
-  open.launch = &ring_->push(format::kEvents, event);
-  open.sequence = open.launch->sequence;
+  ring_->publish(format::kEvents, event);
+  open.launch = &event;
+  open.sequence = event.sequence;
   open.number = event.launch;
   open.previous = event.previous;
   open.callback_id = call.callback_id;
   open.request = request;
 }
 
-// A dump may end the process before the launch returns, so the kernel is learnt now where that is possible.
-// False when it must wait.
-bool Recorder::describe_launch(const DriverCall& call, const LaunchRequest& request, format::Event& event,
-                               std::unique_lock<std::mutex>& guard) {
-  event.grid = request.grid;
-  event.block = request.block;
-  event.shared_bytes = request.shared_bytes;
-  if (request.function == nullptr || kernels_.describe(request, event)) return true;
-  if (call.kernel != nullptr) {
-    event.kernel = ring_->intern(call.kernel);
-    return false;
-  }
+// This and the next let go of the lock while they ask the driver.
+const KernelCatalog::Kernel* Recorder::kernel_of(CUfunction function, bool may_ask,
+                                                 std::unique_lock<std::mutex>& guard) {
+  const KernelCatalog::Kernel* known = kernels_.find(function);
+  if (known != nullptr || function == nullptr || !may_ask) return known;
   guard.unlock();
-  KernelCatalog::Description description = kernels_.ask_driver(request.function);
+  KernelCatalog::Description description = kernels_.ask_driver(function);
   guard.lock();
-  kernels_.learn(request.function, std::move(description));
-  return kernels_.describe(request, event);
+  return &kernels_.learn(function, std::move(description));
+}
+
+std::optional<std::uint64_t> Recorder::id_of(CUstream stream, std::uint32_t context,
+                                             std::unique_lock<std::mutex>& guard) {
+  if (stream == CU_STREAM_LEGACY && context_of(context).legacy_stream)
+    return context_of(context).legacy_stream;
+  unsigned long long id = 0;
+  guard.unlock();
+  const CUresult result = driver_.stream_id(stream, &id);
+  guard.lock();
+  if (result != CUDA_SUCCESS) return std::nullopt;
+  if (stream == CU_STREAM_LEGACY) context_of(context).legacy_stream = id;
+  return id;
 }
 
 void Recorder::end_launch(const DriverCall& call, CUresult result) {
@@ -145,12 +164,10 @@ void Recorder::end_launch(const DriverCall& call, CUresult result) {
 
   const std::lock_guard guard(lock_);
   if (--open_launches_ == 0) settled_.store(ring_->header().launches, std::memory_order_release);
-  if (result == CUDA_SUCCESS && !open.request.graph) ++launches_in(call.context);
+  if (result == CUDA_SUCCESS && !open.request.graph) ++context_of(call.context).kernels_launched;
   if (format::Event& event = *open.launch; event.sequence == open.sequence) {
-    if (open.new_kernel) {
-      kernels_.learn(open.request.function, std::move(description));
-      kernels_.describe(open.request, event);
-    }
+    if (open.new_kernel)
+      kernels_.learn(open.request.function, std::move(description)).describe(open.request, event);
     if (queued) event.flags |= format::kBreadcrumbQueued;
     if (kernels_.prints(event.kernel)) {
       event.flags |= format::kPrints;
@@ -176,12 +193,11 @@ void Recorder::end_launch(const DriverCall& call, CUresult result) {
 }
 
 void Recorder::record_graph_node(const DriverCall& call, const LaunchRequest& request) {
-  DriverCall unnamed = call;
-  unnamed.kernel = nullptr;  // The call has returned, so the driver can be asked.
   std::unique_lock guard(lock_);
-  format::Event event = new_event(Kind::kLaunch, call);
-  describe_launch(unnamed, request, event, guard);
-  ring_->push(format::kGraphNodes, event);
+  const KernelCatalog::Kernel* kernel = kernel_of(request.function, true, guard);
+  format::Event& event = new_event(format::kGraphNodes, Kind::kLaunch, call, request.function);
+  describe(request, kernel, event);
+  ring_->publish(format::kGraphNodes, event);
 }
 
 void Recorder::record_wait(const DriverCall& call, const WaitRequest& wait) {
@@ -217,7 +233,7 @@ void Recorder::record_call(const DriverCall& call, const Request& request, CUres
 
   const std::lock_guard guard(lock_);
   if (result != CUDA_SUCCESS || copy != nullptr) {
-    format::Event event = new_event(Kind::kCall, call);
+    format::Event& event = new_event(format::kEvents, Kind::kCall, call);
     if (copy != nullptr) {
       event.kind = Kind::kCopy;
       event.destination = copy->destination;
@@ -227,12 +243,14 @@ void Recorder::record_call(const DriverCall& call, const Request& request, CUres
       event.kind = Kind::kAllocation;
       event.bytes = allocation->bytes;
     }
-    format::Event& slot = ring_->push(format::kEvents, event);
-    if (result != CUDA_SUCCESS) record_failure(slot, result);
+    ring_->publish(format::kEvents, event);
+    if (result != CUDA_SUCCESS) record_failure(event, result);
   } else if (allocation != nullptr) {
     record_allocation(call, *allocation);
   } else if (const auto* freed = std::get_if<FreeRequest>(&request)) {
-    allocations_.free(freed->address, freed->bytes, new_event(Kind::kCall, call).frames);
+    format::Frames site{};
+    walk_stack(site);
+    allocations_.free(freed->address, freed->bytes, site);
   } else if (std::holds_alternative<PrintfLimitRequest>(request)) {
     note_printf_fifo();  // The driver may have rounded what the program asked for.
   }
@@ -250,12 +268,12 @@ void Recorder::record_failure(format::Event& event, CUresult result) {
 }
 
 void Recorder::record_allocation(const DriverCall& call, const AllocationRequest& request) {
-  format::Frames native{};
-  const format::Pool pool = host_stack_.walk(native);
-  const format::Frames site = new_event(Kind::kAllocation, call).frames;
+  format::Frames site{};
+  const format::Pool pool = host_stack_.walk(site);
+  if (python_stack_.is_python()) walk_stack(site = {});
   refusals_.succeeded(Kind::kAllocation, 0, site);
   if (request.address == 0) return;
-  launches_in(call.context);
+  context_of(call.context);
   allocations_.add({.address = request.address,
                     .bytes = request.bytes,
                     .kind = request.kind,
@@ -264,37 +282,44 @@ void Recorder::record_allocation(const DriverCall& call, const AllocationRequest
                    site);
 }
 
-format::Event Recorder::new_event(Kind kind, const DriverCall& call) {
+format::Event& Recorder::new_event(format::SectionIndex index, Kind kind, const DriverCall& call,
+                                   CUfunction kernel) {
   std::uint32_t& thread = open_call.thread;
   if (thread == 0) thread = static_cast<std::uint32_t>(gettid());
   // Both taps' names are constants, so the address stands for the text.
   if (call.name != last_call_name_.first)
     last_call_name_ = {call.name, call.name == nullptr ? 0 : ring_->intern(call.name)};
-  format::Event event{.time_unix_ns = unix_ns(CLOCK_REALTIME_COARSE),
-                      .kind = kind,
-                      .thread = thread,
-                      .context = call.context,
-                      .call = last_call_name_.second,
-                      .launch = ring_->header().launches};
-  if (!python_stack_.walk(event.frames)) {
-    if (python_stack_.is_python()) event.flags |= format::kNoPythonFrame;
-    host_stack_.walk(event.frames);
-  }
+  format::Event& event = ring_->claim(index);
+  event.time_unix_ns = unix_ns(CLOCK_REALTIME_COARSE);
+  event.kind = kind;
+  event.thread = thread;
+  event.context = call.context;
+  event.call = last_call_name_.second;
+  event.launch = ring_->header().launches;
+  if (!walk_stack(event.frames, kernel)) event.flags |= format::kNoPythonFrame;
   return event;
 }
 
+// False for a thread of a Python program that has no Python frame.
+bool Recorder::walk_stack(format::Frames& frames, CUfunction kernel) {
+  // Enough for the line in an extension. A framework's own frames have no lines, and cost a cache miss each.
+  constexpr std::size_t kFramesUnderPython = 4;
+  const bool python = python_stack_.is_python();
+  if (python && python_stack_.walk(frames)) return true;
+  host_stack_.walk(std::span(frames).first(python ? kFramesUnderPython : frames.size()),
+                   reinterpret_cast<std::uintptr_t>(kernel));
+  return !python;
+}
+
 // At the first sight of a context, which must be the current one, also records its GPU.
-std::uint64_t& Recorder::launches_in(std::uint32_t context) {
-  const auto [entry, is_new] = kernels_launched_.try_emplace(context, 0);
+Recorder::Context& Recorder::context_of(std::uint32_t id) {
+  if (const auto known = std::ranges::find(contexts_, id, &Context::id); known != contexts_.end())
+    return *known;
   CUdevice device = 0;
   CUuuid uuid{};
-  if (is_new && driver_.current_device(&device) == CUDA_SUCCESS &&
-      driver_.device_uuid(&uuid, device) == CUDA_SUCCESS) {
-    format::Context known{.id = context};
-    std::memcpy(known.gpu_uuid.data(), uuid.bytes, sizeof uuid.bytes);
-    ring_->append(format::kContexts, known);
-  }
-  return entry->second;
+  if (driver_.current_device(&device) == CUDA_SUCCESS && driver_.device_uuid(&uuid, device) == CUDA_SUCCESS)
+    ring_->append(format::kContexts, format::Context{id, std::bit_cast<std::array<std::uint8_t, 16>>(uuid)});
+  return contexts_.emplace_back(Context{id});
 }
 
 void Recorder::note_printf_fifo() {
@@ -319,7 +344,7 @@ void Recorder::context_destroyed(std::uint32_t context) {
   const std::lock_guard guard(lock_);
   if (frozen_) return;  // What the streams and allocations were at the fault is the evidence.
   kernels_.module_unloaded();
-  kernels_launched_.erase(context);
+  std::erase_if(contexts_, [&](const Context& known) { return known.id == context; });
   breadcrumbs_.forget_context(context);
   allocations_.free_context(context);
   if (!leaves_breadcrumbs_) {

@@ -5,8 +5,9 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string_view>
-#include <unordered_map>
+#include <vector>
 
 #include "recorder/allocation_table.h"
 #include "recorder/breadcrumbs.h"
@@ -51,13 +52,23 @@ class Recorder {
   void record_wait(const DriverCall& call, const WaitRequest& wait);
   void record_call(const DriverCall& call, const Request& request, CUresult result);
 
+  struct Context {
+    std::uint32_t id = 0;
+    std::uint64_t kernels_launched = 0;
+    std::optional<std::uint64_t> legacy_stream;
+  };
+
   // The caller of each of these holds the lock.
-  format::Event new_event(format::EventKind kind, const DriverCall& call);
-  bool describe_launch(const DriverCall& call, const LaunchRequest& request, format::Event& event,
-                       std::unique_lock<std::mutex>& guard);
+  format::Event& new_event(format::SectionIndex index, format::EventKind kind, const DriverCall& call,
+                           CUfunction kernel = nullptr);
+  bool walk_stack(format::Frames& frames, CUfunction kernel = nullptr);
+  const KernelCatalog::Kernel* kernel_of(CUfunction function, bool may_ask,
+                                         std::unique_lock<std::mutex>& guard);
+  std::optional<std::uint64_t> id_of(CUstream stream, std::uint32_t context,
+                                     std::unique_lock<std::mutex>& guard);
   void record_failure(format::Event& event, CUresult result);
   void record_allocation(const DriverCall& call, const AllocationRequest& request);
-  std::uint64_t& launches_in(std::uint32_t context);
+  Context& context_of(std::uint32_t id);
   void note_printf_fifo();
 
   std::unique_ptr<Ring> ring_;
@@ -65,19 +76,19 @@ class Recorder {
   bool leaves_breadcrumbs_;
   bool launches_block_;
   std::mutex lock_;
-  HostStack host_stack_{*ring_};
-  PythonStack python_stack_{*ring_};
-  AllocationTable allocations_{*ring_};
-  Refusals refusals_{*ring_};
-  KernelCatalog kernels_{*ring_, driver_};
-  Breadcrumbs breadcrumbs_{*ring_, driver_};
-  std::unordered_map<std::uint32_t, std::uint64_t> kernels_launched_;  // In each context.
+  std::vector<Context> contexts_;
   std::pair<const char*, format::TextRef> last_call_name_;
   std::array<std::uint64_t, 3> last_wait_{};
   int open_launches_ = 0;
   std::atomic<std::uint64_t> settled_ = 0;  // Every launch up to this one has returned.
   // After a fault every call fails alike, and would only push the launches that matter out of the ring.
   std::atomic<bool> frozen_ = false;
+  Refusals refusals_{*ring_};
+  KernelCatalog kernels_{*ring_, driver_};
+  AllocationTable allocations_{*ring_};
+  PythonStack python_stack_{*ring_};
+  HostStack host_stack_{*ring_};
+  Breadcrumbs breadcrumbs_{*ring_, driver_};
 };
 
 }  // namespace gpudiag::recorder

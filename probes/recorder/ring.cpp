@@ -112,18 +112,25 @@ format::TextRef Ring::intern(std::string_view text) {
   return reference;
 }
 
-format::Event& Ring::push(format::SectionIndex index, const format::Event& event) {
-  format::Section& events = section(index);
+// The reader looks after the process has died, so only the compiler's order of the stores matters.
+format::Event& Ring::claim(format::SectionIndex index) {
+  const format::Section& events = section(index);
   format::Event& slot = entries<format::Event>(index)[events.count % events.capacity];
-  // The reader looks after the process has died, so only the compiler's order of these stores matters.
   slot.sequence = 0;
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  constexpr std::size_t kRest = sizeof slot.sequence;
-  std::memcpy(reinterpret_cast<char*>(&slot) + kRest, reinterpret_cast<const char*>(&event) + kRest,
-              sizeof event - kRest);
-  std::atomic_signal_fence(std::memory_order_seq_cst);
-  slot.sequence = ++events.count;
+  const volatile std::size_t bytes =
+      offsetof(format::Event, arguments);  // Or gcc would use `rep stos`, which is slow to start.
+  std::memset(static_cast<void*>(&slot), 0, bytes);
   return slot;
+}
+
+void Ring::publish(format::SectionIndex index, format::Event& event) {
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  event.sequence = ++section(index).count;
+  // The ring is larger than a core's cache. The next slot can arrive while the driver works.
+  const auto* next = reinterpret_cast<const char*>(&event + 1);
+  for (std::size_t line = 0; line <= offsetof(format::Event, arguments); line += 64)
+    __builtin_prefetch(next + line, 1);
 }
 
 }  // namespace gpudiag::recorder

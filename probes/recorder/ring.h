@@ -20,6 +20,9 @@ inline constexpr std::size_t kPageBytes = 4096;
 inline constexpr std::size_t kStreamsPerPage = kPageBytes / sizeof(format::Stream);
 inline constexpr std::size_t kStreamPages = 16;
 
+// For choosing an entry of a table by an address.
+inline std::size_t mixed(std::uint64_t key) { return key * 0x9e3779b97f4a7c15 >> 40U; }
+
 class Ring {
  public:
   // Makes this process's ring in `folder` with all its space reserved. On failure, returns null and leaves a
@@ -50,8 +53,15 @@ class Ring {
   // Equal texts share one copy. Returns 0 when there is no room.
   format::TextRef intern(std::string_view text);
 
-  // Overwrites the section's oldest event. The slot is this event's for as long as its `sequence` stays.
-  format::Event& push(format::SectionIndex index, const format::Event& event);
+  // Takes the section's oldest event, and clears it but for the bytes of its arguments. A reader ignores it
+  // until it is published, and it is this event's for as long as its `sequence` then stays.
+  format::Event& claim(format::SectionIndex index);
+  void publish(format::SectionIndex index, format::Event& event);
+
+  void push(format::SectionIndex index, format::Event event) {
+    event.sequence = 0;
+    publish(index, claim(index) = event);
+  }
 
   void note(format::Trouble trouble) { header().troubles |= trouble; }
   void note(format::Trouble trouble, std::int64_t detail) {

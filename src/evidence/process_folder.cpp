@@ -12,6 +12,7 @@ namespace gpudiag {
 
 struct CallSite {
   Address address;
+  std::optional<Address> tail_call_to;  // With it, the frames stand between this address and the one above.
   Stack frames;
 };
 
@@ -74,6 +75,7 @@ void fields(auto& field, Is<Witnessed> auto& witnessed) {
   field("dumps_on", witnessed.dumps_on);
   field("start_error", witnessed.start_error);
   field("start_error_at", witnessed.start_error_at);
+  field("full_flush_lines", witnessed.full_flush_lines);
   field("dumped_at", witnessed.dumped_at);
   field("ended_at", witnessed.ended_at);
   field("stalled_seconds", witnessed.stalled_seconds);
@@ -82,6 +84,7 @@ void fields(auto& field, Is<Witnessed> auto& witnessed) {
 
 void fields(auto& field, Is<CallSite> auto& site) {
   field("address", site.address);
+  field("tail_call_to", site.tail_call_to);
   field("frames", site.frames);
 }
 
@@ -198,9 +201,10 @@ Result<> seal_process_folder(const fs::path& folder, const ProcessEvidence& seen
   ProcessFile process{.outcome = seen.outcome, .witnessed = seen.witnessed, .gaps = seen.gaps};
   measure_checks(folder, process);
   if (const Result<Recording> recording = read_recording_file(folder / process_file::kRecording)) {
-    for (auto& [address, frames] : resolve_call_sites(*recording)) {
-      process.call_sites.push_back({{address}, std::move(frames)});
-    }
+    const CallSites sites = resolve_call_sites(*recording);
+    for (const auto& [address, frames] : sites.lines) process.call_sites.push_back({{address}, {}, frames});
+    for (const auto& [pair, frames] : sites.tail_calls)
+      process.call_sites.push_back({{pair.second}, Address{pair.first}, frames});
   }
   if (const std::optional<fs::path> path = dump_in(folder)) {
     if (const Result<Dump> dump = read_dump_file(*path)) process.device_lines = find_device_lines(*dump);
@@ -218,8 +222,11 @@ ProcessEvidence read_process_folder(const fs::path& folder) {
     evidence.gaps = std::move(process->gaps);
     evidence.value_checks = std::move(process->value_checks);
     evidence.line_checks = std::move(process->line_checks);
-    for (CallSite& site : process->call_sites)
-      evidence.call_sites[site.address.value] = std::move(site.frames);
+    for (auto& [address, inner, frames] : process->call_sites) {
+      CallSites& sites = evidence.call_sites;
+      (inner ? sites.tail_calls[{inner->value, address.value}] : sites.lines[address.value]) =
+          std::move(frames);
+    }
     evidence.used.emplace_back(process_file::kProcess);
   } else {
     evidence.gaps.push_back({"how the process ended", process.error().message});

@@ -135,6 +135,7 @@ void ProcessTable::take_in(const LiveFile& file) {
   }
   if (std::ranges::count(process.markers, file.path, &LiveFile::path) != 0) return;
   process.markers.push_back(file);
+  if (file.kind == live::kFifoFull) process.witnessed.full_flush_lines = file.value;
   if (file.kind == live::kNotStarted) {
     process.witnessed.start_error = file.value;
     process.witnessed.start_error_at = modified_at(file.path);

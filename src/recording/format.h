@@ -154,10 +154,13 @@ struct Event {
 // Adds an argument's first KiB to a digest.
 inline std::uint64_t fold_into_digest(std::uint64_t digest, std::string_view argument) {
   argument = argument.substr(0, 1024);
-  const auto fold = [&](std::uint64_t word) { digest = std::rotl(digest, 7) + word; };
-  for (std::size_t i = 0; i < argument.size() / sizeof digest; ++i) fold(load_at<std::uint64_t>(argument, i));
-  fold(load<std::uint64_t>(argument.substr(argument.size() / sizeof digest * sizeof digest)));
-  return digest;
+  std::uint64_t sum = 0;
+  for (std::uint64_t word = 0; argument.size() >= sizeof word; argument.remove_prefix(sizeof word)) {
+    std::memcpy(&word, argument.data(), sizeof word);
+    sum += word;
+    digest += sum;  // So that the order of the words counts.
+  }
+  return std::rotl(digest, 7) + load<std::uint64_t>(argument);
 }
 
 struct Module {

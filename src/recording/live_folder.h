@@ -29,6 +29,9 @@ inline constexpr const char* kNotStarted = "not-started";  // cuInit failed. VAL
 inline constexpr const char* kExited = "exited";           // VALUE is the exit status.
 inline constexpr const char* kUnguarded = "unguarded";     // An allocation got no guard. VALUE is a CUresult.
 inline constexpr const char* kFifoKept = "fifo-kept";      // The printf FIFO was not raised. Likewise.
+inline constexpr const char* kFifoFull = "fifo-full";      // One flush of it was full. VALUE is its lines.
+
+inline constexpr std::size_t kPrintfRecordBytes = 256;  // Measured on driver 580; CUDA does not document it.
 
 using Path = std::array<char, PATH_MAX>;
 

@@ -201,7 +201,9 @@ void read_events(const RecordingFile& file, Recording& recording) {
 }
 
 void read_python_frames(const RecordingFile& file, Recording& recording) {
-  for (const std::uint64_t number : all_frames(recording)) {
+  std::set<std::uint64_t> numbers;
+  for (const ReturnAddresses& site : all_sites(recording)) numbers.insert(site.begin(), site.end());
+  for (const std::uint64_t number : numbers) {
     const auto frame = std::bit_cast<format::PythonFrame>(number);
     if (frame.is_python == 0 || file.text(frame.file).empty()) continue;
     recording.python_frames[number] = {
@@ -229,7 +231,7 @@ void read_allocations(const RecordingFile& file, Recording& recording) {
   };
   for (const format::Allocation& entry : file.entries<format::Allocation>(format::kAllocations)) {
     constexpr auto kPools =
-        name_list("", "PyTorch", "XLA", "CuPy", "TensorFlow", "RMM", "the OpenACC or OpenMP runtime");
+        name_list("", "PyTorch", "XLA", "CuPy", "TensorFlow", "RMM", "the offload runtime");
     const auto pool = static_cast<std::size_t>(entry.pool);
     const bool known =
         entry.kind >= format::AllocationKind::kDevice && entry.kind <= format::AllocationKind::kPinnedHost;
@@ -314,9 +316,9 @@ Result<Recording> read_recording(std::string_view bytes) {
   return recording;
 }
 
-std::set<std::uint64_t> all_frames(const Recording& recording) {
-  std::set<std::uint64_t> all;
-  const auto add = [&](const ReturnAddresses& site) { all.insert(site.begin(), site.end()); };
+std::set<ReturnAddresses> all_sites(const Recording& recording) {
+  std::set<ReturnAddresses> all;
+  const auto add = [&](const ReturnAddresses& site) { all.insert(site); };
   for (const Launch& launch : recording.launches) add(launch.site);
   for (const Launch& node : recording.graph_nodes) add(node.site);
   for (const Call& call : recording.calls) add(call.site);

@@ -15,8 +15,8 @@ namespace gpudiag {
 // this is no recording, or one of a newer version.
 Result<Recording> read_recording(std::string_view bytes);
 
-// Every entry of every stack that it holds.
-std::set<std::uint64_t> all_frames(const Recording& recording);
+// Every stack that it holds.
+std::set<ReturnAddresses> all_sites(const Recording& recording);
 
 // The little that is cheap enough to read again and again from a running process's ring.
 struct Pulse {

@@ -46,6 +46,7 @@ std::vector<Finding> all_findings(const ProcessEvidence& evidence) {
     if (std::optional<Finding> finding = judge_lines(evidence, check))
       findings.push_back(std::move(*finding));
   }
+  if (std::optional<Finding> finding = judge_full_flush(evidence)) findings.push_back(std::move(*finding));
   return findings;
 }
 

@@ -30,10 +30,13 @@ void drop_launch_stubs(Stack& stack, const std::string& kernel) {
 
 Stack source_of(const ProcessEvidence& evidence, const ReturnAddresses& site) {
   Stack stack;
-  for (const std::uint64_t address : site) {
-    const auto known = evidence.call_sites.find(address);
-    if (known != evidence.call_sites.end())
-      stack.insert(stack.end(), known->second.begin(), known->second.end());
+  const auto add = [&](const auto& known, const auto& key) {
+    if (const auto found = known.find(key); found != known.end())
+      stack.insert(stack.end(), found->second.begin(), found->second.end());
+  };
+  for (std::size_t i = 0; i < site.size(); ++i) {
+    if (i != 0) add(evidence.call_sites.tail_calls, std::pair(site[i - 1], site[i]));
+    add(evidence.call_sites.lines, site[i]);
   }
   if (own_frame(stack) != nullptr) std::erase_if(stack, [](const SourceFrame& frame) { return !frame.line; });
   return stack;

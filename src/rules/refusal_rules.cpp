@@ -145,7 +145,9 @@ std::vector<Finding> judge_refusals(const ProcessEvidence& evidence) {
     finding->warning = !failed(evidence);
     weigh(evidence, seconds_of(refusal.call), *finding);
     if (finding->warning)
-      finding->notes.emplace_back("the program went on; if it expected this error, all is well");
+      finding->notes.emplace_back(evidence.recording->launch_count == 0
+                                      ? "none of its kernels ran, though it exited with status 0"
+                                      : "the program went on; if it expected this error, all is well");
     findings.push_back(std::move(*finding));
   }
   std::ranges::stable_sort(findings, {}, &Finding::confidence);

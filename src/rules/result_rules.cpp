@@ -83,12 +83,17 @@ void explain_shift(const ValueCheck& check, const Shift& shift, Finding& finding
                   distance));
 }
 
-std::optional<Finding> overflow_finding(const ProcessEvidence& evidence, const Recording& recording,
-                                        const LineCheck& check) {
+std::vector<const Launch*> printing_launches(const Recording& recording) {
   std::vector<const Launch*> printing;
   for (const Launch& launch : recording.launches) {
     if (launch.prints && !launch.error) printing.push_back(&launch);
   }
+  return printing;
+}
+
+std::optional<Finding> overflow_finding(const ProcessEvidence& evidence, const Recording& recording,
+                                        const LineCheck& check) {
+  const std::vector<const Launch*> printing = printing_launches(recording);
   if (printing.empty() || !recording.printf_fifo_bytes || check.arrived == 0 || check.repeated != 0)
     return {};
   LostLines lines{check.expected, check.arrived, check.expected - check.arrived,
@@ -153,6 +158,27 @@ std::optional<Finding> judge_values(const ProcessEvidence& evidence, const Value
     finding.notes.push_back(fmt::format("launch {} is the last that was given `{}` before it was read",
                                         writer->number, check.name));
   }
+  return finding;
+}
+
+std::optional<Finding> judge_full_flush(const ProcessEvidence& evidence) {
+  const std::optional<std::uint64_t> lines = evidence.witnessed.full_flush_lines;
+  if (!lines || !evidence.line_checks.empty()) return std::nullopt;
+  Finding finding{.code = code::kPrintfOverflow,
+                  .blame = Blame::application,
+                  .confidence = Confidence::likely,
+                  .warning = true};
+  if (const std::optional<Recording>& recording = evidence.recording)
+    name_launches(evidence, *recording, printing_launches(*recording), recording->events_complete, finding);
+  finding.message = kernel_subject(finding) + " filled the printf FIFO, so lines were likely lost";
+  finding.notes.push_back(
+      fmt::format("one flush delivered {}, which is all that the FIFO holds; no error was raised",
+                  words::counted(*lines, "line")));
+  finding.help.emplace_back(
+      "raise it with `gpudiag exec --printf-fifo SIZE`, at 256 bytes a line, or with "
+      "`cudaLimitPrintfFifoSize`");
+  if (evidence.witnessed.dumps_on)
+    finding.help.emplace_back("to name the kernel, run it with `gpudiag exec --mode trace`");
   return finding;
 }
 

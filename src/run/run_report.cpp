@@ -22,7 +22,7 @@ void summarise_evidence(const Case& each, const CaseEvidence& evidence, Evidence
     for (const std::string& file : process->used) summary.used.push_back(folder / file);
     for (const Gap& gap : process->gaps)
       summary.missing.push_back({fmt::format("{} of {}", gap.what, folder.string()), gap.why});
-    if (process->recording && !process->recording->launches.empty() && process->call_sites.empty() &&
+    if (process->recording && !process->recording->launches.empty() && process->call_sites.lines.empty() &&
         process->outcome) {
       summary.missing.push_back(
           {"the host lines of " + folder.string(), "the program has no debug information"});

@@ -11,6 +11,7 @@
 #include "symbols/inline_chain.h"
 #include "symbols/signature.h"
 #include "symbols/source_text.h"
+#include "symbols/tail_calls.h"
 
 namespace gpudiag {
 namespace {
@@ -59,25 +60,52 @@ Dwfl_Module* open_module(Dwfl* session, const HostModule& recorded) {
                                                                                                 : nullptr;
 }
 
+Stack own_frames(Stack stack) {
+  std::erase_if(stack, is_library_source);
+  stack.erase(std::ranges::unique(stack).begin(),
+              stack.end());  // A function that gcc split is inlined into itself.
+  add_source_text(stack);
+  return stack;
+}
+
+void resolve_in(Dwfl_Module* module, const HostModule& recorded, bool with_names,
+                const std::set<ReturnAddresses>& all, CallSites& sites) {
+  std::map<std::uint64_t, std::set<std::uint64_t>> callees;
+  const auto is_here = [&](std::uint64_t address) {
+    return address >= recorded.begin && address < recorded.end;
+  };
+  for (const ReturnAddresses& site : all) {
+    for (std::size_t i = 0; i < site.size(); ++i) {
+      if (is_here(site[i])) callees[site[i]].insert(i != 0 && is_here(site[i - 1]) ? site[i - 1] : 0);
+    }
+  }
+  for (const auto& [address, inner_addresses] : callees) {
+    const Stack found =
+        frames_at(module, address - 1);  // A return address may belong to the line after the call.
+    Stack stack = found.empty() && with_names ? function_at(module, address - 1) : own_frames(found);
+    if (stack.empty()) continue;
+    sites.lines[address] = std::move(stack);
+    for (const std::uint64_t inner : inner_addresses) {
+      for (const std::uint64_t jump :
+           found.empty() || inner == 0 ? ReturnAddresses() : tail_jumps(module, inner, address))
+        std::ranges::move(own_frames(frames_at(module, jump)),
+                          std::back_inserter(sites.tail_calls[{inner, address}]));
+    }
+  }
+}
+
 }  // namespace
 
 CallSites resolve_call_sites(const Recording& recording) {
-  const std::set<std::uint64_t> addresses = all_frames(recording);
-  CallSites sites = recording.python_frames;
-  for (auto& [number, stack] : sites) add_source_text(stack);
+  const std::set<ReturnAddresses> all = all_sites(recording);
+  CallSites sites{recording.python_frames};
+  for (auto& [number, stack] : sites.lines) add_source_text(stack);
   for (const HostModule& recorded : recording.modules) {
     const Session session(dwfl_begin(&kCallbacks), dwfl_end);
     Dwfl_Module* module = session ? open_module(session.get(), recorded) : nullptr;
-    if (module == nullptr) continue;
     const bool is_program = fs::path(recorded.path).filename().string().find(".so") == std::string::npos;
-    for (auto at = addresses.lower_bound(recorded.begin); at != addresses.end() && *at < recorded.end; ++at) {
-      Stack stack = frames_at(module, *at - 1);  // A return address may belong to the line after the call.
-      if (stack.empty() && is_program && recording.python_frames.empty())
-        stack = function_at(module, *at - 1);
-      std::erase_if(stack, is_library_source);
-      add_source_text(stack);
-      if (!stack.empty()) sites[*at] = std::move(stack);
-    }
+    if (module != nullptr)
+      resolve_in(module, recorded, is_program && recording.python_frames.empty(), all, sites);
   }
   return sites;
 }

@@ -14,7 +14,7 @@ std::string function_name(Dwarf_Die& scope) {
   Dwarf_Attribute attribute{};
   for (const unsigned name : {DW_AT_linkage_name, DW_AT_name}) {
     const char* text = dwarf_formstring(dwarf_attr_integrate(&scope, name, &attribute));
-    if (text != nullptr) return bare_name(demangle(text));
+    if (text != nullptr) return std::string_view(text) == "operator()" ? text : bare_name(demangle(text));
   }
   return {};
 }

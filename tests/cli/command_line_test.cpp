@@ -95,7 +95,7 @@ TEST(Explain, names_what_is_wrong_with_its_input) {
     expect_refusal({"explain", folder.path() / "input"}, message);
   };
   expect_refusal({"explain", folder.path() / "absent"}, "No such file");
-  expect_refusal({"explain", folder.path()}, "holds no `run.json`");
+  expect_refusal({"explain", folder.path()}, "holds no evidence or report");
   refuses("", "is empty");
   refuses("some words", "is not a GPU core dump, an evidence folder");
   refuses(R"({"name": "other"})", "not a report of gpudiag's");

@@ -92,6 +92,12 @@ TEST_F(ExecFault, names_the_line_that_put_the_kernel_into_a_graph) {
   EXPECT_THAT(ran.kernel().replayed_from, has_line("// replays"));
 }
 
+TEST_F(ExecFault, finds_the_line_of_a_function_that_a_tail_call_took_off_the_stack) {
+  const Words lines = texts_of(run("start fault-by-a-tail-call wait").kernel().launched_from);
+  EXPECT_THAT(lines.at(2), EndsWith("// jumps"));
+  EXPECT_THAT(lines.at(3), EndsWith("// calls"));
+}
+
 TEST_F(ExecFault, says_so_when_no_recorded_launch_fits) {
   set("STAND_IN_FIRST_ADDRESS", "7f0000000000");
   const Execution ran = run("start fault wait");

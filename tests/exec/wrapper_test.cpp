@@ -135,11 +135,21 @@ TEST_F(Exec, raises_the_printf_fifo_and_never_lowers_it) {
   EXPECT_THAT(run("start", {"--printf-fifo", "64G"}).err, HasSubstr("the larger printf FIFO"));
 }
 
+TEST_F(Exec, reports_a_flush_that_is_as_long_as_the_printf_fifo) {
+  const Execution ran = run("start set-fifo=1048576 print=10368");
+  EXPECT_EQ(ran.root().code, "printf-overflow");
+  EXPECT_THAT(ran.root().notes, Contains(HasSubstr("4,096 lines")));
+  EXPECT_THAT(run("start set-fifo=1048576 print=4095 print=1 print=2048 print=2048").saved.findings,
+              IsEmpty());
+  EXPECT_THAT(run("start set-fifo=1048576 print=10368", {"--printf-fifo", "4M"}).saved.findings, IsEmpty());
+}
+
 TEST(Preload, exports_only_what_it_hooks_and_needs_only_glibc) {
   const Ran symbols = run_command(
       {"/usr/bin/env", "nm", "-D", "--defined-only", "--format=just-symbols", installation::preload()});
   for (std::string_view rest = symbols.out; !rest.empty();)
-    EXPECT_THAT(std::string(take_line(rest)), testing::MatchesRegex("cu[A-Z].*|dlopen|dlsym|_exit"));
+    EXPECT_THAT(std::string(take_line(rest)),
+                testing::MatchesRegex("cu[A-Z].*|dlopen|dlsym|_exit|fflush|vfprintf"));
   EXPECT_THAT(run_command({"/usr/bin/env", "ldd", installation::preload()}).out,
               Not(testing::ContainsRegex("libstdc|libgcc|libcu")));
 }

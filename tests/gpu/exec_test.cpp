@@ -78,7 +78,11 @@ TEST(Exec, finds_failures_with_no_fault) {
   }
 }
 
-TEST(Exec, raises_the_printf_fifo) {
+TEST(Exec, notices_a_full_printf_fifo_and_raises_it) {
+  const Words overflows = {installation::case_program("printf-overflow"), "faulty"};
+  EXPECT_EQ(exec({}, overflows).root().code, "printf-overflow");
+  EXPECT_EQ(exec({"--mode", "trace"}, overflows).kernel().launch, 2U);
+  EXPECT_THAT(exec({"--printf-fifo", "4M"}, overflows).saved.findings, IsEmpty());
   EXPECT_EQ(std::ranges::count(run("prints", {"--printf-fifo", "64M"}).out, '\n'), 102400);
 }
 

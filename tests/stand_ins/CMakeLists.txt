@@ -1,7 +1,7 @@
 function(add_stand_in name)
   add_library(${name} SHARED ${ARGN})
   target_link_libraries(${name} PRIVATE cuda_headers)
-  target_compile_options(${name} PRIVATE -g)
+  target_compile_options(${name} PRIVATE -g -fno-optimize-sibling-calls -U_FORTIFY_SOURCE)
   add_dependencies(stand_ins ${name})
 endfunction()
 

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstdarg>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -107,9 +108,25 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, s
 
 namespace {
 
+void print_piece(const char* format, ...) {  // NOLINT(cert-dcl50-cpp): the driver's way.
+  std::va_list values;
+  va_start(values, format);
+  static_cast<void>(std::vfprintf(stdout, format, values));
+  va_end(values);
+}
+
+void print_lines(long count) {
+  for (long i = 0; i < std::min(count, static_cast<long>(printf_fifo / 256)); ++i) {
+    print_piece("%ld", i);
+    print_piece("\n");
+  }
+  static_cast<void>(std::fflush(stdout));
+}
+
 CUresult launch(CUfunction function, unsigned threads, CUstream stream, void** arguments) {
   if (threads > 1024) return CUDA_ERROR_INVALID_VALUE;
   if (threads > 512) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+  if (name_of(function) == "prints") print_lines(*static_cast<long*>(arguments[0]));
   const bool faults = has_index(function) && *static_cast<long*>(arguments[3]) == kFar;
   if (faults) (stream != nullptr && stream == capturing ? graph_faults : faulted) = true;
   if (name_of(function).find("spin") != std::string_view::npos || name_of(function).starts_with("nccl"))

@@ -47,9 +47,8 @@ void load(long index, unsigned threads = 256) {
   launch_kernel(function, 157, 1, 1, threads, 1, 1, 0, stream, arguments.data(), nullptr);  // launches
 }
 
-void stall(const char* name) {
-  long cycles = 12'000'000'000;
-  std::array<void*, 1> arguments = {&cycles};
+void launch_named(const char* name, long number = 12'000'000'000) {
+  std::array<void*, 1> arguments = {&number};
   launch_kernel(kernel(name), 2, 1, 1, 32, 1, 1, 0, stream, arguments.data(), nullptr);  // stalls
 }
 
@@ -63,6 +62,21 @@ void fault(long /*unused*/) {
 
 void fault_elsewhere(long /*unused*/) {
   load(stand_in::kFar);  // elsewhere
+}
+
+// As nvcc compiles a function that ends in a launch.
+[[gnu::noinline]] void stub(long index) {
+  load(index);
+  asm volatile("");
+}
+
+// NOLINTNEXTLINE(clang-diagnostic-unknown-attributes)
+[[gnu::noinline, gnu::optimize("optimize-sibling-calls")]] void ends_in_a_launch(long index) {
+  stub(index + stand_in::kFar);  // jumps
+}
+
+void fault_by_a_tail_call(long index) {
+  ends_in_a_launch(index);  // calls
 }
 
 void look_up(long flags) {
@@ -128,6 +142,7 @@ void do_word(const std::string& word, long number) {
       {"good", good},
       {"fault", fault},
       {"fault-elsewhere", fault_elsewhere},
+      {"fault-by-a-tail-call", fault_by_a_tail_call},
       {"wait", wait_or_fail},
       {"look-up", look_up},
       {"threads", in_threads},
@@ -139,8 +154,9 @@ void do_word(const std::string& word, long number) {
        [](long bytes) { cuCtxSetLimit(CU_LIMIT_PRINTF_FIFO_SIZE, static_cast<std::size_t>(bytes)); }},
       {"launch", [](long threads) { load(0, static_cast<unsigned>(threads)); }},
       {"free", [](long) { cuMemFree(table); }},  // frees
-      {"spin", [](long) { stall("_Z4spinx"); }},
-      {"collective", [](long) { stall("ncclDevKernel_AllReduce_Sum_f32_RING_LL"); }},
+      {"print", [](long lines) { launch_named("prints", lines); }},
+      {"spin", [](long) { launch_named("_Z4spinx"); }},
+      {"collective", [](long) { launch_named("ncclDevKernel_AllReduce_Sum_f32_RING_LL"); }},
       {"capture",
        [](long) {
          cuStreamBeginCapture(stream = reinterpret_cast<CUstream>(7), CU_STREAM_CAPTURE_MODE_GLOBAL);

@@ -1,0 +1,74 @@
+#include "preload/printf_watch.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdarg>
+#include <cstdio>
+#include <string_view>
+#include <utility>
+
+#include "preload/loader.h"
+#include "recording/live_folder.h"
+
+namespace gpudiag::preload {
+namespace {
+
+constinit std::atomic<const char*> driver_begin = nullptr;
+constinit std::atomic<const char*> driver_end = nullptr;
+constinit std::atomic<std::size_t> capacity = 0;
+constinit std::atomic<void (*)(int)> on_full = nullptr;
+constinit thread_local std::size_t lines = 0;
+
+bool is_the_drivers(const void* caller, const std::FILE* stream) {
+  return caller < driver_end && caller >= driver_begin && stream == stdout;
+}
+
+using Print = int(std::FILE*, const char*, std::va_list);
+using Flush = int(std::FILE*);
+
+template <typename Function>
+Function* next(const char* name) {
+  static constinit std::atomic<Function*> known = nullptr;
+  if (known == nullptr) known = reinterpret_cast<Function*>(next_symbol(name));
+  return known;
+}
+
+// A later lookup would free the text of `dlerror`, perhaps just as the program prints it.
+[[gnu::constructor]] void look_up_early() {
+  next<Print>("vfprintf");
+  next<Flush>("fflush");
+}
+
+}  // namespace
+
+void watch_printf(std::size_t fifo_bytes, void (*full)(int lines)) {
+  dl_find_object driver{};
+  if (_dl_find_object(driver_symbol("cuInit"), &driver) != 0) return;
+  on_full = full;
+  capacity = fifo_bytes / live::kPrintfRecordBytes;
+  driver_begin = static_cast<const char*>(driver.dlfo_map_start);
+  driver_end = static_cast<const char*>(driver.dlfo_map_end);
+}
+
+// By their symbols, since the C library's headers may define these names inline.
+[[gnu::visibility("default")]] int print(std::FILE* stream, const char* format,
+                                         std::va_list values) asm("vfprintf");
+[[gnu::visibility("default")]] int flush(std::FILE* stream) asm("fflush");
+
+int print(std::FILE* stream, const char* format, std::va_list values) {
+  if (is_the_drivers(__builtin_return_address(0), stream))
+    lines += static_cast<std::size_t>(std::ranges::count(std::string_view(format), '\n'));
+  return next<Print>("vfprintf")(stream, format, values);
+}
+
+// More lines than records say nothing, since one record may hold several.
+int flush(std::FILE* stream) {
+  if (is_the_drivers(__builtin_return_address(0), stream) && std::exchange(lines, 0) == capacity &&
+      capacity != 0)
+    on_full.load()(static_cast<int>(capacity));
+  return next<Flush>("fflush")(stream);
+}
+
+}  // namespace gpudiag::preload
