@@ -28,7 +28,7 @@ target_include_directories(recorder PUBLIC .)
 target_link_libraries(recorder PUBLIC project_headers cuda_headers)
 # It reads one call's parameters through the struct of another that begins alike, and is on the path of every
 # launch in any kind of build.
-set(guest_options -fno-strict-aliasing -O2)
+set(guest_options -fno-strict-aliasing -fno-plt -O2)
 target_compile_options(recorder PRIVATE ${guest_options})
 set_target_properties(recorder PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 

@@ -40,6 +40,7 @@ add_subdirectory(fuzz)
 # The tests that need a GPU are installed, so that they run wherever the folder is taken.
 add_gpu_program(tests guest gpu/guest.cu)
 add_gpu_program(tests faults gpu/faults.cu)
+target_compile_options(guest PRIVATE -Xcompiler=-fno-optimize-sibling-calls)  # Its scenarios are called through pointers.
 
 file(GLOB sources CONFIGURE_DEPENDS gpu/*.cpp)
 add_test_program(gpudiag-gpu-tests ${sources})

@@ -3,10 +3,11 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdarg>
 #include <cstdio>
-#include <string_view>
+
 #include <utility>
 
 #include "preload/loader.h"
@@ -58,8 +59,14 @@ void watch_printf(std::size_t fifo_bytes, void (*full)(int lines)) {
 [[gnu::visibility("default")]] int flush(std::FILE* stream) asm("fflush");
 
 int print(std::FILE* stream, const char* format, std::va_list values) {
-  if (is_the_drivers(__builtin_return_address(0), stream))
-    lines += static_cast<std::size_t>(std::ranges::count(std::string_view(format), '\n'));
+  if (is_the_drivers(__builtin_return_address(0), stream)) {
+    std::array<char, 256> text{};  // The ends of lines that lie beyond it are missed, which raises no alarm.
+    std::va_list copy;
+    va_copy(copy, values);
+    static_cast<void>(std::vsnprintf(text.data(), text.size(), format, copy));
+    va_end(copy);
+    lines += static_cast<std::size_t>(std::ranges::count(text, '\n'));
+  }
   return next<Print>("vfprintf")(stream, format, values);
 }
 

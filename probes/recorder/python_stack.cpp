@@ -46,7 +46,7 @@ constexpr std::size_t kTextState = 32;
 constexpr std::uint8_t kOwnedByC = 3;  // From this value on, a frame only marks a call from C.
 
 constexpr std::size_t kLibraryFrames = 3;
-constexpr std::size_t kOwnFrames = 3;
+constexpr std::size_t kOwnFrames = 2;
 constexpr std::size_t kDeepest = 256;
 
 template <typename T = const char*>

@@ -65,7 +65,8 @@ std::string short_type(const std::string& type) {
   const std::size_t close = type.rfind('>');
   if (type.size() <= kLongestType || open == std::string::npos || close == std::string::npos || close < open)
     return type;
-  return type.substr(0, open + 1) + "..." + type.substr(close);
+  const std::string end = type.substr(close);
+return type.substr(0, open + 1) + "..." + (end.size() <= kLongestType / 2 ? end : ">...");
 }
 
 Page& put_detail(Page& page) { return page.put(Ink::blue, "      = "); }
@@ -83,7 +84,7 @@ void put_launch(Page& page, const Kernel& kernel, std::string_view lead) {
   put_excerpt(page, own);
   std::size_t callers = 0;
   for (const SourceFrame& frame : kernel.launched_from) {
-    if (own != nullptr && &frame > own && callers++ < kMostCallers)
+    if (own != nullptr && &frame > own && frame.line && callers++ < kMostCallers)
       put_detail(page).line("from `{}`, {}", frame.function, words::place(frame));
   }
   if (!kernel.replayed_from.empty())

@@ -68,6 +68,16 @@ Stack own_frames(Stack stack) {
   return stack;
 }
 
+Stack frames_between(Dwfl_Module* module, std::uint64_t inner, std::uint64_t outer) {
+  Stack stack;
+  if (const auto jumps = tail_jumps(module, inner, outer)) {
+    for (const std::uint64_t jump : *jumps) std::ranges::move(own_frames(frames_at(module, jump)), std::back_inserter(stack));
+  } else if (const char* name = dwfl_module_addrname(module, inner - 1); name != nullptr && is_launch_stub(name)) {
+    stack.push_back({.function = std::string(kLostFrame)});
+  }
+  return stack;
+}
+
 void resolve_in(Dwfl_Module* module, const HostModule& recorded, bool with_names,
                 const std::set<ReturnAddresses>& all, CallSites& sites) {
   std::map<std::uint64_t, std::set<std::uint64_t>> callees;
@@ -86,10 +96,8 @@ void resolve_in(Dwfl_Module* module, const HostModule& recorded, bool with_names
     if (stack.empty()) continue;
     sites.lines[address] = std::move(stack);
     for (const std::uint64_t inner : inner_addresses) {
-      for (const std::uint64_t jump :
-           found.empty() || inner == 0 ? ReturnAddresses() : tail_jumps(module, inner, address))
-        std::ranges::move(own_frames(frames_at(module, jump)),
-                          std::back_inserter(sites.tail_calls[{inner, address}]));
+      Stack between = found.empty() || inner == 0 ? Stack() : frames_between(module, inner, address);
+      if (!between.empty()) sites.tail_calls[{inner, address}] = std::move(between);
     }
   }
 }

@@ -67,15 +67,15 @@ void find_ways(Dwfl_Module* module, std::uint64_t from, std::uint64_t to, const 
 
 }  // namespace
 
-std::vector<std::uint64_t> tail_jumps(Dwfl_Module* module, std::uint64_t inner, std::uint64_t outer) {
+std::optional<Jumps> tail_jumps(Dwfl_Module* module, std::uint64_t inner, std::uint64_t outer) {
   const std::string_view call = code_at(module, outer - 5, 5);
-  if (call.size() != 5 || call[0] != '\xe8') return {};  // Not a direct call.
+  if (call.size() != 5 || call[0] != '\xe8') return std::nullopt;  // Not a direct call.
   const std::optional<Function> reached = function_holding(module, inner - 1);
   std::vector<Jumps> ways;
   if (reached)
     find_ways(module, outer + static_cast<std::uint64_t>(load<std::int32_t>(call.substr(1))), reached->start,
               {}, ways);
-  return ways.size() == 1 ? ways[0] : Jumps();
+  return ways.size() == 1 ? std::optional(ways[0]) : std::nullopt;
 }
 
 }  // namespace gpudiag

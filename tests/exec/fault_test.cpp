@@ -96,6 +96,7 @@ TEST_F(ExecFault, finds_the_line_of_a_function_that_a_tail_call_took_off_the_sta
   const Words lines = texts_of(run("start fault-by-a-tail-call wait").kernel().launched_from);
   EXPECT_THAT(lines.at(2), EndsWith("// jumps"));
   EXPECT_THAT(lines.at(3), EndsWith("// calls"));
+  EXPECT_EQ(run("start fault-through-a-pointer wait").kernel().launched_from.at(2).function, "(unknown)");
 }
 
 TEST_F(ExecFault, says_so_when_no_recorded_launch_fits) {

@@ -118,7 +118,7 @@ void print_piece(const char* format, ...) {  // NOLINT(cert-dcl50-cpp): the driv
 void print_lines(long count) {
   for (long i = 0; i < std::min(count, static_cast<long>(printf_fifo / 256)); ++i) {
     print_piece("%ld", i);
-    print_piece("\n");
+    print_piece("%s", "\n");
   }
   static_cast<void>(std::fflush(stdout));
 }

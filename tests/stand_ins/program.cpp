@@ -65,14 +65,15 @@ void fault_elsewhere(long /*unused*/) {
 }
 
 // As nvcc compiles a function that ends in a launch.
-[[gnu::noinline]] void stub(long index) {
+// NOLINTNEXTLINE(readability-identifier-naming)
+[[gnu::noinline]] void __device_stub_load(long index) {
   load(index);
   asm volatile("");
 }
 
 // NOLINTNEXTLINE(clang-diagnostic-unknown-attributes)
 [[gnu::noinline, gnu::optimize("optimize-sibling-calls")]] void ends_in_a_launch(long index) {
-  stub(index + stand_in::kFar);  // jumps
+  __device_stub_load(index + stand_in::kFar);  // jumps
 }
 
 void fault_by_a_tail_call(long index) {
@@ -143,7 +144,8 @@ void do_word(const std::string& word, long number) {
       {"fault", fault},
       {"fault-elsewhere", fault_elsewhere},
       {"fault-by-a-tail-call", fault_by_a_tail_call},
-      {"wait", wait_or_fail},
+      {"fault-through-a-pointer", ends_in_a_launch},
+{"wait", wait_or_fail},
       {"look-up", look_up},
       {"threads", in_threads},
       {"fork", in_a_fork},
