@@ -63,7 +63,7 @@ void Collector::finish(const ProcessTable& table, Watched& process, const std::o
   std::string recording;
   ProcessEvidence seen = gather(process, outcome, recording);
   count(seen);
-  const std::optional<int> rank = seen.recording ? seen.recording->rank : std::nullopt;
+  const int rank = seen.recording ? seen.recording->rank.value_or(-1) : -1;
   std::vector<Gap> gaps = seen.gaps;
   for (const std::string& problem : seen.recording ? seen.recording->problems : std::vector<std::string>())
     gaps.push_back({"part of the recording", problem});
@@ -81,7 +81,7 @@ void Collector::finish(const ProcessTable& table, Watched& process, const std::o
     fs::remove_all(process.folder, ignored);
   }
   for (const Gap& gap : gaps) add_gap(gap);
-  if (rank) add_once(job_.finished_ranks, *rank, kMostRanks);
+  if (rank >= 0) add_once(job_.finished_ranks, rank, kMostRanks);
 }
 
 void Collector::snapshot(Watched& process) {
