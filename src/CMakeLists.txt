@@ -20,6 +20,7 @@ add_library(gpudiag_core STATIC
   exec/collector.cpp
   exec/exec_program.cpp
   exec/foreground.cpp
+  exec/group_witness.cpp
   exec/hangs.cpp
   exec/job_folder.cpp
   exec/job_report.cpp

@@ -41,7 +41,8 @@ class Listener {
       std::array<char, NVML_DEVICE_UUID_V2_BUFFER_SIZE> uuid{};
       if (CALL(nvmlDeviceGetHandleByIndex, index, &device) == NVML_SUCCESS &&
           CALL(nvmlDeviceGetUUID, device, uuid.data(), static_cast<unsigned>(uuid.size())) == NVML_SUCCESS &&
-          CALL(nvmlDeviceRegisterEvents, device, nvmlEventTypeXidCriticalError, events) == NVML_SUCCESS) {
+          CALL(nvmlDeviceRegisterEvents, device, std::uint64_t{nvmlEventTypeXidCriticalError}, events) ==
+              NVML_SUCCESS) {
         ready.listening_to.push_back(uuids_[device] = uuid.data());
       }
     }

@@ -20,8 +20,11 @@ std::size_t rounded_up(std::size_t bytes, std::size_t unit) { return (bytes + un
 
 }  // namespace
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is a name.
 #define FUNCTION(member, function) \
   decltype(&(function)) member = GPUDIAG_DRIVER_FUNCTION(driver_symbol, function)
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Guard::Functions {
   FUNCTION(current_device, cuCtxGetDevice);

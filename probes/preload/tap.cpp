@@ -233,3 +233,9 @@ extern "C" __attribute__((visibility("default"))) void _exit(int status) {
   gpudiag::preload::note_exit(status, nullptr);
   _Exit(status);
 }
+
+// AddressSanitizer refuses to start behind a preloaded library, and a script may have replaced ASAN_OPTIONS.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" __attribute__((visibility("default"))) const char* __asan_default_options() {
+  return "verify_asan_link_order=0";
+}

@@ -126,7 +126,7 @@ const PythonStack::Place& PythonStack::place_of(const char* code, int instructio
   const char* file = member(code, layout_->code_file);
   std::size_t width = 0;
   const std::string_view name = characters(*layout_, file, width);
-  const std::size_t line_bytes = member<std::size_t>(lines, kLength);
+  const auto line_bytes = member<std::size_t>(lines, kLength);
   // Code that is compiled again and again, as in a notebook, gets the addresses of the code before it.
   std::uint64_t fingerprint =
       static_cast<std::uint64_t>(line_at_(code, -1)) << 32U ^ name.size() << 16U ^ line_bytes;

@@ -36,7 +36,7 @@ bool is_answer(CUresult result) { return result == CUDA_ERROR_NOT_READY || resul
 
 std::uint64_t unix_ns(clockid_t clock) {
   timespec now{};
-  clock_gettime(clock, &now);
+  static_cast<void>(clock_gettime(clock, &now));
   return static_cast<std::uint64_t>(now.tv_sec * 1'000'000'000 + now.tv_nsec);
 }
 
@@ -105,7 +105,7 @@ void Recorder::begin_launch(const DriverCall& call, const LaunchRequest& request
   format::Event& event =
       new_event(format::kEvents, request.graph ? Kind::kGraphLaunch : Kind::kLaunch, call, request.function);
   describe(request, kernel, event);
-  open.new_kernel = kernel == nullptr && request.function != nullptr;
+  open.new_kernel = kernel == nullptr && request.function != nullptr && call.kernel != nullptr;
   if (open.new_kernel) event.kernel = ring_->intern(call.kernel);
   event.launch = ++ring_->header().launches;
   event.stream = stream.value_or(0);

@@ -249,6 +249,14 @@ ProcessEvidence read_process_folder(const fs::path& folder) {
     }
   }
 
+  const auto note_lost = [&](const std::string& what) {
+    if (std::ranges::count(evidence.gaps, what, &Gap::what) == 0)
+      evidence.gaps.push_back({what, "it is no longer in the folder"});
+  };
+  if (evidence.witnessed.dumped_at && !evidence.dump) note_lost("the dump");
+  if (evidence.witnessed.pid && !evidence.witnessed.start_error && !evidence.recording)
+    note_lost("the recording");
+
   if (auto [lines, whole] = tail_of(folder / process_file::kOutput); whole)
     evidence.output = std::move(lines);
   evidence.error_tail = tail_of(folder / process_file::kErrors).first;

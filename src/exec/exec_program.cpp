@@ -39,6 +39,8 @@ Mode usable_mode(Mode wanted) {
 }
 
 Result<fs::path> output_path(const std::string& pattern) {
+  if (pattern == "-")
+    return Error{"standard output is the program's; use `--json` for JSON on standard error"};
   Result<fs::path> path = expand_pattern(pattern);
   if (!path || path->empty()) return path;
   std::error_code code;
@@ -169,6 +171,11 @@ class Watch {
     }
     collect_the_ended();
     look();  // A process that called exec may have a second ring.
+    if (const auto left = std::ranges::count_if(table_.processes(), is_alive); left != 0) {
+      job_.gaps.push_back(
+          {"the rest of the job",
+           fmt::format("the program ended while {} of its processes that use CUDA still ran", left)});
+    }
     for (Watched* process : watched())
       finish(*process, is_the_program(*process) ? outcome : process->outcome());
   }
@@ -222,7 +229,7 @@ class Watch {
       wait_and_look();
     }
     for (Watched* process : dumping) finish(*process, std::nullopt);
-    program_.end_as_hung();
+    program_.end_as_hung(fmt::format("{}={}", live::kFolderVariable, live_.string()));
   }
 
   Executed conclude(int status) {

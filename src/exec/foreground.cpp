@@ -12,8 +12,10 @@
 namespace gpudiag {
 namespace {
 
-constexpr std::array kRelayed = {SIGHUP,  SIGINT, SIGQUIT,  SIGTERM, SIGUSR1, SIGUSR2,
-                                 SIGALRM, SIGURG, SIGWINCH, SIGXCPU, SIGABRT};
+constexpr std::array kRelayed = {SIGHUP,   SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,   SIGALRM, SIGURG,
+                                 SIGWINCH, SIGXCPU, SIGABRT, SIGPWR,  SIGCONT, SIGVTALRM, SIGPROF, SIGIO};
+constexpr auto kSameSending =
+    std::chrono::milliseconds(10);  // For a signal to reach every process of a group.
 constexpr auto kGrace = std::chrono::seconds(2);
 
 struct Stat {
@@ -21,19 +23,26 @@ struct Stat {
   pid_t parent = 0;
 };
 
+std::string proc_file(pid_t pid, std::string_view name) {
+  return (std::ostringstream() << std::ifstream(fmt::format("/proc/{}/{}", pid, name)).rdbuf()).str();
+}
+
 Stat stat_of(pid_t pid) {
-  const std::string line =
-      (std::ostringstream() << std::ifstream(fmt::format("/proc/{}/stat", pid)).rdbuf()).str();
+  const std::string line = proc_file(pid, "stat");
   Stat stat;
   std::istringstream(line.substr(line.rfind(')') + 1)) >> stat.state >> stat.parent;
   return stat;
 }
 
-std::vector<pid_t> with_descendants(std::vector<pid_t> family) {
+std::vector<pid_t> with_descendants(std::vector<pid_t> family, const std::string& mark) {
   std::multimap<pid_t, pid_t> children;
   for (const fs::path& entry : files_in("/proc")) {
-    if (pid_t pid = 0; std::istringstream(entry.filename()) >> pid)
-      children.emplace(stat_of(pid).parent, pid);
+    pid_t pid = 0;
+    if (!(std::istringstream(entry.filename()) >> pid)) continue;
+    children.emplace(stat_of(pid).parent, pid);
+    if (std::ranges::count(family, pid) == 0 &&
+        proc_file(pid, "environ").find(mark + '\0') != std::string::npos)
+      family.push_back(pid);
   }
   for (std::size_t i = 0; i < family.size(); ++i) {
     for (auto [child, end] = children.equal_range(family[i]); child != end; ++child) {
@@ -70,10 +79,13 @@ std::error_code Foreground::start(const std::vector<std::string>& command,
   const auto [pid, error] =
       spawn(command, environment, [&] { return sigprocmask(SIG_SETMASK, &mask_before_, nullptr) == 0; });
   pid_ = pid;
+  if (!error) group_.take_signals();  // After the program, which is to inherit how SIGCHLD was handled.
   return error;
 }
 
 void Foreground::relay_signals(bool hold) {
+  std::vector<int> arrived;
+  bool any = false;
   for (signalfd_siginfo info{}; read(signals_.get(), &info, sizeof info) == sizeof info;) {
     const auto number = static_cast<int>(info.ssi_signo);
     // A terminal signals the whole process group, so the program has its own copy. Only a hang-up goes to
@@ -82,7 +94,15 @@ void Foreground::relay_signals(bool hold) {
         info.ssi_code == SI_KERNEL && number != SIGALRM && (number != SIGHUP || getsid(0) != getpid());
     ctrl_c_ |= from_terminal && number == SIGINT;
     const bool from_program = info.ssi_code == SI_USER && static_cast<pid_t>(info.ssi_pid) == pid_;
-    if (number != SIGCHLD && !from_terminal && !from_program) held_.push_back(number);
+    if (number != SIGCHLD && !from_terminal && !from_program) arrived.push_back(number);
+    any |= number != SIGCHLD;
+  }
+  if (any && !outcome_) {
+    std::this_thread::sleep_for(kSameSending);
+    const std::uint64_t to_all = group_.take_signals();
+    const bool in_our_group = getpgid(pid_) == getpgrp();
+    std::ranges::copy_if(arrived, std::back_inserter(held_),
+                         [&](int number) { return !in_our_group || (to_all >> (number - 1) & 1U) == 0; });
   }
   if (hold || outcome_) return;
   for (const int number : std::exchange(held_, {})) kill(pid_, number);
@@ -96,10 +116,10 @@ const std::optional<Outcome>& Foreground::outcome() {
   return outcome_;
 }
 
-void Foreground::end_as_hung() {
+void Foreground::end_as_hung(const std::string& mark) {
   std::vector<pid_t> family = outcome() ? std::vector<pid_t>() : std::vector{pid_};
   for (const int number : {SIGTERM, SIGKILL}) {
-    family = with_descendants(family);
+    family = with_descendants(family, mark);
     for (const pid_t pid : family) kill(pid, number);
     for (const auto deadline = Clock::now() + kGrace; !family.empty() && Clock::now() < deadline;) {
       std::this_thread::sleep_for(std::chrono::milliseconds(5));

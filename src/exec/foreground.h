@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/descriptor.h"
+#include "exec/group_witness.h"
 #include "supervisor/supervisor.h"
 
 namespace gpudiag {
@@ -26,8 +27,9 @@ class Foreground {
   // Empty while it is running.
   const std::optional<Outcome>& outcome();
 
-  // SIGTERM to the program and all its descendants, then SIGKILL.
-  void end_as_hung();
+  // SIGTERM, then SIGKILL, to the program and all its descendants. Orphans are known by `mark`, an entry of
+  // the environment that they inherited.
+  void end_as_hung(const std::string& mark);
 
   [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] bool interrupted() const { return ctrl_c_ && outcome_ && outcome_->signal == SIGINT; }
@@ -35,6 +37,7 @@ class Foreground {
  private:
   sigset_t mask_before_{};
   Descriptor signals_;
+  GroupWitness group_;
   std::vector<int> held_;
   bool ctrl_c_ = false;
   pid_t pid_ = -1;

@@ -64,6 +64,7 @@ void NewJobFolder::remove() const {
 
 HeardXids read_xids(const fs::path& folder) {
   HeardXids heard;
+  if (type_of(folder / job_file::kXids) != fs::file_type::regular) return heard;
   std::ifstream file(folder / job_file::kXids);
   for (std::string line; std::getline(file, line);) {
     const Result<Json> json = parse_json(line);

@@ -9,6 +9,7 @@
 #include "evidence/process_folder.h"
 #include "exec/collector.h"
 #include "gpudiag/commands.h"
+#include "recording/format.h"
 #include "rules/attribution.h"
 #include "rules/codes.h"
 #include "rules/diagnose.h"
@@ -65,6 +66,15 @@ std::optional<double> failure_time(const ProcessEvidence& evidence, const Findin
 bool only_looked_for_a_gpu(const Report& part) {
   return !part.findings.empty() && part.findings[0].surfaced_at &&
          part.findings[0].surfaced_at->call == "cuInit";
+}
+
+// A job may try a size in a child, and go on with a smaller one. A fault is never tried on purpose.
+void excuse_refusals(Report& part) {
+  for (Finding& finding : part.findings) {
+    if (finding.warning || !finding.surfaced_at || format::is_sticky(finding.surfaced_at->error)) continue;
+    finding.warning = true;
+    finding.notes.emplace_back("its process failed, but the job went on; if it expected that, all is well");
+  }
 }
 
 void add_job_processes(const Job& job, Report& report) {
@@ -152,7 +162,9 @@ Report report_process_evidence(const ProcessEvidence& evidence, const fs::path& 
 
 Report report_process_folder(const fs::path& folder) {
   if (const Result<MappedFile> saved = MappedFile::open(folder / job_file::kReport)) {
-    if (Result<Report> part = parse_report(saved->bytes()); part && part->evidence) return std::move(*part);
+    if (Result<Report> part = parse_report(saved->bytes());
+        part && part->evidence && !part->processes.empty())
+      return std::move(*part);
   }
   return report_process_evidence(read_process_folder(folder), folder.filename());
 }
@@ -166,7 +178,9 @@ Report report_job(const fs::path& folder, const Job& job, std::vector<Report> pa
   const std::optional<Outcome>& outcome = job.program.outcome;
   const bool failed = outcome && !outcome->succeeded();
   for (Report& part : parts) {
-    if (!failed && only_looked_for_a_gpu(part)) continue;
+    const bool ranked = part.processes.at(0).rank || (job.rank && job.program.processes == 1);
+    if (only_looked_for_a_gpu(part) && (!failed || (!ranked && !job.gpus.empty()))) continue;
+    if (!failed && !ranked) excuse_refusals(part);
     report.program->results_checked |= part.program && part.program->results_checked;
     part.program.reset();
     merge_into(report, std::move(part));
@@ -194,15 +208,20 @@ Report report_job(const fs::path& folder, const Job& job, std::vector<Report> pa
 
 Result<Report> explain_job(const fs::path& folder) {
   Result<Job> job = read_job(folder);
-  if (!job) return job.error();
-  std::vector<Report> parts = job->program.outcome ? std::vector<Report>() : unfinished_parts(folder, *job);
+  const auto is_process = [](const fs::path& path) {
+    return path.filename().string().starts_with(job_file::kProcessPrefix);
+  };
+  if (!job && std::ranges::none_of(files_in(folder), is_process)) return job.error();
+  const bool unfinished = job && !job->program.outcome;
+  if (!job) job = Job{.gaps = {{"how the job ended", job.error().message}}};
+  std::vector<Report> parts = unfinished ? unfinished_parts(folder, *job) : std::vector<Report>();
   const auto is_fresher = [&](const Report& sealed) {
     return std::ranges::any_of(
         parts, [&](const Report& part) { return part.processes.at(0).pid == sealed.processes.at(0).pid; });
   };
   std::vector<Report> sealed;
   for (const fs::path& path : files_in(folder)) {
-    if (!path.filename().string().starts_with(job_file::kProcessPrefix)) continue;
+    if (!is_process(path)) continue;
     if (Report part = report_process_folder(path); !part.processes.empty() && !is_fresher(part))
       sealed.push_back(std::move(part));
   }

@@ -156,7 +156,7 @@ std::string render_text(const Report& report, const TextStyle& style) {
   put_cases(page, report, style.details);
   if (!report.ranks_not_seen.empty()) {
     page.put(Ink::yellow, "not seen")
-        .line(": ranks {}; they ran elsewhere, ended well or never started CUDA", report.ranks_not_seen);
+        .line(": rank {}, which ran elsewhere, ended well or never started CUDA", report.ranks_not_seen);
   }
   if (report.evidence) put_evidence(page, report, *report.evidence);
   put_verdict(page, report.verdict);

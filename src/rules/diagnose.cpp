@@ -32,6 +32,7 @@ std::optional<Finding> stoppage(const ProcessEvidence& evidence) {
         fmt::format("{} is stuck: no launch has finished for {:.3g} s", kernel_subject(*finding), *stalled);
     finding->help.emplace_back("if it is only slow, raise `--hang-after`");
   }
+  if (!finding && !dumped && evidence.witnessed.dumped_at) return judge_lost_dump(evidence);
   return finding ? finding : dumped;
 }
 

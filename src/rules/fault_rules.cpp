@@ -107,6 +107,17 @@ std::optional<Finding> judge_fault(const ProcessEvidence& evidence, const Record
   return fault_finding(evidence, recording, *recording.fault, *error);
 }
 
+Finding judge_lost_dump(const ProcessEvidence& evidence) {
+  Finding finding{
+      .code = code::kLaunchFailure,
+      .message = "work on the GPU faulted, and the dump that says how is missing",
+      .help = {"the `report.json` that was saved with the evidence has what was read from the dump"}};
+  if (const std::optional<Recording>& recording = evidence.recording)
+    name_launches(evidence, *recording, unfinished_launches(*recording, std::nullopt).launches, false,
+                  finding);
+  return finding;
+}
+
 SurfacedAt describe_call(const ProcessEvidence& evidence, const Call& call) {
   const CudaError* error = find_cuda_error(call.error.value_or(0));
   return {.call = plain_call_name(call.name),

@@ -66,8 +66,11 @@ std::string ranks_not_seen(const Processes& processes) {
 
 bool same_failure(const Finding& one, const Finding& other) {
   const auto kernel = [](const Finding& finding) { return finding.kernel ? finding.kernel->name : ""; };
-  return one.pid && other.pid && one.code == other.code && one.warning == other.warning &&
-         kernel(one) == kernel(other) && one.source == other.source &&
+  const auto place = [](const Finding& finding) {
+    return finding.kernel ? finding.kernel->launched_from : Stack();
+  };
+  return one.pid && other.pid && place(one) == place(other) && one.code == other.code &&
+         one.warning == other.warning && kernel(one) == kernel(other) && one.source == other.source &&
          (one.message == other.message || !one.source.empty());
 }
 
@@ -148,16 +151,27 @@ std::optional<Finding> first_cause(const Report& report) {
   if (!explained && first(State::waiting) != all.end()) return collective_finding(report);
 
   const double anchor = explained ? time_of(*failed) : 0;
-  const auto ended = std::ranges::find_if(all, [&](const ProcessResult& process) {
-    return process.state == State::ended && process.rank && time_of(process) > anchor - kLongAgoSeconds;
-  });
-  if (ended == all.end() || all.size() < 2 ||
+  // A rank may have many processes, such as workers and restarts. It counts only if none of them fared
+  // otherwise.
+  const auto is_candidate = [&](const ProcessResult& process) {
+    const auto fared_otherwise = [&](const ProcessResult& p) {
+      return p.rank == process.rank && p.state != State::ended;
+    };
+    return process.state == State::ended && process.rank && time_of(process) > anchor - kLongAgoSeconds &&
+           std::ranges::none_of(all, fared_otherwise);
+  };
+  const auto ended = std::ranges::find_if(all, is_candidate);
+  const auto other_rank = [&](const ProcessResult& process) {
+    return process.rank && process.rank != ended->rank;
+  };
+  if (ended == all.end() || std::ranges::none_of(all, other_rank) ||
       (explained && time_of(*ended) > anchor - kClearlyEarlierSeconds))
     return std::nullopt;
   Finding finding = about(*ended, code::kProgramFailed,
                           fmt::format("{} was the first to fail: it {}, with no GPU failure on record",
                                       name_of_process(*ended), ended->summary));
-  const auto next = std::ranges::find(std::next(ended), all.end(), State::ended, &ProcessResult::state);
+  const auto next =
+      std::ranges::find_if(all, [&](const ProcessResult& p) { return other_rank(p) && is_candidate(p); });
   if (next != all.end() && time_of(*next) - time_of(*ended) < 0.25) {
     finding.confidence = Confidence::possible;
     finding.notes = {fmt::format("{} ended at about the same time", name_of_process(*next))};
@@ -167,7 +181,7 @@ std::optional<Finding> first_cause(const Report& report) {
 }
 
 std::string watched_text(const Program& program) {
-  if (program.processes == 0) return "no process started CUDA";
+  if (program.processes == 0) return "no process was seen to start CUDA";
   return fmt::format("watched {} launch{} of {} process{} in {} mode", words::number(program.launches),
                      program.launches == 1 ? "" : "es", words::number(program.processes),
                      program.processes == 1 ? "" : "es", name_of(program.mode));
@@ -178,8 +192,7 @@ Verdict verdict_without_findings(const Report& report) {
   const bool whole = !report.evidence || report.evidence->missing.empty();
   const std::string found = whole ? "no GPU failure was recorded" : "what was recorded shows no GPU failure";
   if (program.outcome && program.outcome->succeeded()) {
-    if (program.processes == 0)
-      return {Status::pass, Blame::none, "no process started CUDA, so there was nothing to watch"};
+    if (program.processes == 0) return {Status::pass, Blame::none, watched_text(program)};
     return {whole ? Status::pass : Status::warn, Blame::none,
             fmt::format("{}: {}; {}", watched_text(program), found,
                         program.results_checked ? "the results that the program checked are right"

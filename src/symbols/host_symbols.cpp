@@ -71,8 +71,10 @@ Stack own_frames(Stack stack) {
 Stack frames_between(Dwfl_Module* module, std::uint64_t inner, std::uint64_t outer) {
   Stack stack;
   if (const auto jumps = tail_jumps(module, inner, outer)) {
-    for (const std::uint64_t jump : *jumps) std::ranges::move(own_frames(frames_at(module, jump)), std::back_inserter(stack));
-  } else if (const char* name = dwfl_module_addrname(module, inner - 1); name != nullptr && is_launch_stub(name)) {
+    for (const std::uint64_t jump : *jumps)
+      std::ranges::move(own_frames(frames_at(module, jump)), std::back_inserter(stack));
+  } else if (const char* name = dwfl_module_addrname(module, inner - 1);
+             name != nullptr && is_launch_stub(name)) {
     stack.push_back({.function = std::string(kLostFrame)});
   }
   return stack;
@@ -93,8 +95,7 @@ void resolve_in(Dwfl_Module* module, const HostModule& recorded, bool with_names
     const Stack found =
         frames_at(module, address - 1);  // A return address may belong to the line after the call.
     Stack stack = found.empty() && with_names ? function_at(module, address - 1) : own_frames(found);
-    if (stack.empty()) continue;
-    sites.lines[address] = std::move(stack);
+    if (!stack.empty()) sites.lines[address] = std::move(stack);
     for (const std::uint64_t inner : inner_addresses) {
       Stack between = found.empty() || inner == 0 ? Stack() : frames_between(module, inner, address);
       if (!between.empty()) sites.tail_calls[{inner, address}] = std::move(between);

@@ -48,6 +48,16 @@ TEST_F(ExecFault, past_the_evidence_limit_keeps_the_diagnosis_and_not_the_files)
   EXPECT_EQ(gpudiag({"explain", kept, "--json"}).report().findings.at(0).kernel.value().launch, 1U);
 }
 
+TEST_F(ExecFault, is_still_a_fault_when_its_dump_and_its_job_file_are_gone) {
+  const fs::path kept = run("start fault wait").saved.evidence.value().folder;
+  shell("rm $F/evidence/*/process-*/dump.core");
+  write(kept / "exec.json", "{");
+  const Report report = gpudiag({"explain", kept, "--json"}).report();
+  EXPECT_EQ(report.verdict.status, Status::fail);
+  EXPECT_THAT(report.findings.at(0).candidates.at(0).launched_from, has_line("// guilty"));
+  EXPECT_EQ(report.evidence.value().missing.size(), 2U);
+}
+
 TEST_F(ExecFault, sees_launches_however_the_program_finds_the_driver) {
   std::set<std::uint64_t> streams;
   for (const char* way : {"", "look-up", "look-up=1", "look-up=2"}) {

@@ -46,6 +46,17 @@ TEST_F(ExecJob, names_the_first_rank_to_fail_even_without_a_gpu_failure) {
   EXPECT_THAT(ran.root().message, HasSubstr("status 3"));
 }
 
+TEST_F(ExecJob, does_not_take_the_processes_of_one_rank_for_several_ranks) {
+  set("RANK", "0");
+  EXPECT_THAT(run_script("$P start raise=9; $P start exit=1").saved.findings, IsEmpty());
+  EXPECT_EQ(run_script("RANK=1 $P start; $P start exit=1; sleep 2.3; $P start fault wait").root().code,
+            "illegal-address");
+}
+
+TEST_F(ExecJob, keeps_failures_from_different_host_lines_apart) {
+  EXPECT_EQ(run_script("$P start fault wait; $P start fault-elsewhere wait").saved.findings.size(), 2U);
+}
+
 TEST_F(ExecJob, reports_a_failure_when_it_happens_though_the_launcher_recovers) {
   const Execution ran = run_script(R"($P start fault wait; until test -s $F/report.json; do sleep 0.05; done
       sleep 0.2; echo restarted >&2; $P start good wait)");
@@ -103,9 +114,9 @@ TEST_F(ExecHang, names_the_stuck_kernel_and_its_line_and_ends_the_program) {
   EXPECT_THAT(ran.kernel().launched_from, has_line("// stalls"));
 }
 
-TEST_F(ExecHang, without_a_dump_names_the_launch_and_kills_what_ignores_sigterm) {
+TEST_F(ExecHang, without_a_dump_names_the_launch_and_kills_an_orphan_that_ignores_sigterm) {
   set("STAND_IN_DUMP", std::nullopt);
-  const Execution ran = run_script("trap '' TERM; $P start good spin wait", soon_);
+  const Execution ran = run_script("trap '' TERM; ($P start good spin wait &); sleep 60", soon_);
   EXPECT_EQ(ran.status, 124);
   EXPECT_EQ(ran.kernel().launch, 2U);
   EXPECT_FALSE(is_there("/proc/" + std::to_string(ran.root().pid.value()) + "/exe"));

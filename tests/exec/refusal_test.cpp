@@ -39,6 +39,13 @@ TEST_F(ExecRefusal, names_the_allocation_that_ended_the_program) {
   EXPECT_THAT(ran.root().notes, Contains(HasSubstr("held 320,000 bytes")));
 }
 
+TEST_F(ExecRefusal, of_a_child_that_the_job_outlives_is_no_failure) {
+  EXPECT_EQ(run_script("$P start allocate=99 exit=1; $P start good wait").saved.verdict.status, Status::warn);
+  EXPECT_EQ(run_script("RANK=1 $P start allocate=99 exit=1; RANK=1 $P start good").saved.verdict.status,
+            Status::fail);
+  EXPECT_THAT(run_script("STAND_IN_INIT_ERROR=100 $P start; $P start good exit=1").saved.findings, IsEmpty());
+}
+
 TEST_F(ExecRefusal, blames_the_environment_for_a_build_for_another_gpu) {
   set("STAND_IN_LOAD_ERROR", "209");
   const Execution ran = run("start good");

@@ -62,13 +62,31 @@ TEST_F(Exec, exits_as_timeout_does_when_it_cannot_run_the_program) {
 }
 
 TEST_F(Exec, relays_signals_and_leaves_the_programs_own_settings) {
-  const Ran ran = shell(R"(mkfifo $F/ready
-      $G exec sh -c 'trap "echo usr1; echo > $F/ready" USR1; trap "exit 42" TERM; echo > $F/ready; while :; do sleep 0.05; done' &
-      read < $F/ready; kill -USR1 $!; read < $F/ready; kill -TERM $!; wait $!)");
+  const Ran ran = shell(R"(
+      $G exec sh -c 'trap "echo usr1; touch $F/heard" USR1; trap "exit 42" TERM; touch $F/ready; while :; do sleep 0.05; done' &
+      await() { until test -e $1; do sleep 0.02; done; }
+      await $F/ready; kill -USR1 $!; await $F/heard; kill -TERM $!; wait $!)");
   EXPECT_EQ(ran.out, "usr1\n");
   EXPECT_EQ(ran.status, 42);
   const std::string show = "grep -E '^Sig(Blk|Ign)' /proc/self/status";
   EXPECT_EQ(shell("trap '' HUP; $G exec " + show).out, shell("trap '' HUP; " + show).out);
+}
+
+TEST_F(Exec, does_not_repeat_a_signal_that_the_whole_group_was_sent) {
+  write(folder() / "count.py", R"(import signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGRTMIN])
+print(flush=True)
+signal.sigwait([signal.SIGRTMIN])
+print("again" if signal.sigtimedwait([signal.SIGRTMIN], 0.5) else "once"))");
+  const Ran ran = shell(R"(mkfifo $F/out; setsid $G exec /usr/bin/python3 $F/count.py > $F/out &
+      { read; sleep 0.2; kill -RTMIN -- -$!; cat; } < $F/out)");
+  EXPECT_EQ(ran.out, "once\n");
+}
+
+TEST_F(Exec, says_when_a_process_outlives_the_program) {
+  const Execution ran = run_script("mkfifo $F/out; $P start say sleep=2000 > $F/out & read line < $F/out");
+  EXPECT_EQ(ran.saved.verdict.status, Status::warn);
+  EXPECT_THAT(ran.err, HasSubstr("still ran"));
 }
 
 TEST_F(Exec, holds_a_signal_back_while_a_dump_is_written) {
@@ -149,7 +167,7 @@ TEST(Preload, exports_only_what_it_hooks_and_needs_only_glibc) {
       {"/usr/bin/env", "nm", "-D", "--defined-only", "--format=just-symbols", installation::preload()});
   for (std::string_view rest = symbols.out; !rest.empty();)
     EXPECT_THAT(std::string(take_line(rest)),
-                testing::MatchesRegex("cu[A-Z].*|dlopen|dlsym|_exit|fflush|vfprintf"));
+                testing::MatchesRegex("cu[A-Z].*|dlopen|dlsym|_exit|fflush|vfprintf|__asan_default_options"));
   EXPECT_THAT(run_command({"/usr/bin/env", "ldd", installation::preload()}).out,
               Not(testing::ContainsRegex("libstdc|libgcc|libcu")));
 }
