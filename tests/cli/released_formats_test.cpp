@@ -26,5 +26,31 @@ TEST(Version1, evidence_gives_the_findings_of_its_day) {
   }
 }
 
+// Real evidence of `exec` on tests/gpu/guest.cu.
+Finding exec_sample(const std::string& name) {
+  const fs::path folder = fs::path(TESTS_DIR) / "fixtures/v1/exec" / name;
+  EXPECT_EQ(gpudiag({"explain", folder / "report.json", "--json"}).out, read(folder / "report.json"));
+  const Report now = gpudiag({"explain", folder, "--json"}).report();
+  EXPECT_THAT(now.evidence.value().missing, IsEmpty());
+  EXPECT_EQ(now.verdict.blame, Blame::application);
+  return now.findings.at(0);
+}
+
+TEST(Version1, evidence_of_exec_sets_the_address_against_the_allocations) {
+  const Finding overrun = exec_sample("overrun");
+  EXPECT_EQ(overrun.cause, "overrun");
+  EXPECT_EQ(overrun.thread.value().index, (Dim3{63, 0, 0}));
+  EXPECT_EQ(overrun.access.value().address.value().value, overrun.allocation.value().address.value + 160000);
+  EXPECT_EQ(exec_sample("host-pointer").cause, "host-pointer");
+  EXPECT_THAT(exec_sample("ordered-free").allocation.value().freed_at.at(0).text, EndsWith("// frees"));
+}
+
+TEST(Version1, evidence_of_exec_keeps_its_candidates_and_its_ranks) {
+  EXPECT_EQ(exec_sample("graph-trace").candidates.size(), 2U);
+  const Finding ranks = exec_sample("ranks");
+  EXPECT_EQ(ranks.rank, 2);
+  EXPECT_EQ(ranks.knock_on.size(), 3U);
+}
+
 }  // namespace
 }  // namespace gpudiag::test

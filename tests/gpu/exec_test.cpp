@@ -33,7 +33,7 @@ TEST(Exec, names_the_launch_and_its_host_line_from_a_dump) {
     SCOPED_TRACE(ran.err);
     EXPECT_EQ(ran.status, 134);
     EXPECT_THAT(ran.kernel().launched_from.at(0).text, EndsWith("// guilty"));
-    EXPECT_EQ(ran.kernel().launch, launch ? launch : ran.kernel().launch.value());
+    EXPECT_EQ(ran.kernel().launch.value(), launch.value_or(ran.kernel().launch.value()));
     EXPECT_EQ(ran.saved.verdict.blame, Blame::application);
   }
 }

@@ -15,14 +15,12 @@ class Maze {
   [[gnu::noinline]] void descend(int depth) {
     if (depth == 0) {
       compare();
-    } else if (const auto way = random_() % 3; way == 0) {
-      descend(depth - 1);
-    } else if (way == 1) {
-      through_a_large_frame(depth - 1);
-    } else {
-      descend(depth -
-              1);  // NOLINT(bugprone-branch-clone): another return address, in a frame of the same size.
+      return;
     }
+    const auto way = random_() % 3;
+    if (way == 0) descend(depth - 1);
+    if (way == 1) through_a_large_frame(depth - 1);
+    if (way == 2) descend(depth - 1);  // Another return address, in a frame of the same size.
   }
 
  private:

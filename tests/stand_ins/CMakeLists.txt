@@ -17,5 +17,5 @@ target_link_libraries(extension PRIVATE stand_in_driver)
 # Optimised, as users' programs are, but with a frame for each call that a test names.
 add_executable(program program.cpp)
 target_link_libraries(program PRIVATE cuda_headers stand_in_driver)
-target_compile_options(program PRIVATE -g -O2 -fno-optimize-sibling-calls -fno-ipa-icf)
+target_compile_options(program PRIVATE -g -O2 -fno-optimize-sibling-calls )
 add_dependencies(stand_ins program)

@@ -62,6 +62,7 @@ void fault(long /*unused*/) {
 
 void fault_elsewhere(long /*unused*/) {
   load(stand_in::kFar);  // elsewhere
+  asm volatile("");      // Or the compiler would make one function of this and the last.
 }
 
 // As nvcc compiles a function that ends in a launch.
@@ -145,7 +146,7 @@ void do_word(const std::string& word, long number) {
       {"fault-elsewhere", fault_elsewhere},
       {"fault-by-a-tail-call", fault_by_a_tail_call},
       {"fault-through-a-pointer", ends_in_a_launch},
-{"wait", wait_or_fail},
+      {"wait", wait_or_fail},
       {"look-up", look_up},
       {"threads", in_threads},
       {"fork", in_a_fork},
