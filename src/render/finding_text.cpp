@@ -66,7 +66,7 @@ std::string short_type(const std::string& type) {
   if (type.size() <= kLongestType || open == std::string::npos || close == std::string::npos || close < open)
     return type;
   const std::string end = type.substr(close);
-return type.substr(0, open + 1) + "..." + (end.size() <= kLongestType / 2 ? end : ">...");
+  return type.substr(0, open + 1) + "..." + (end.size() <= kLongestType / 2 ? end : ">...");
 }
 
 Page& put_detail(Page& page) { return page.put(Ink::blue, "      = "); }

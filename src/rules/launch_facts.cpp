@@ -20,7 +20,7 @@ constexpr std::size_t kPreceding = 3;
 // kernel's name. Both carry the line of the kernel's definition, not of the launch.
 void drop_launch_stubs(Stack& stack, const std::string& kernel) {
   auto caller = std::ranges::find_if_not(stack, is_launch_stub, &SourceFrame::function);
-if (caller != stack.end() && caller->function == bare_name(kernel)) ++caller;
+  if (caller != stack.end() && caller->function == bare_name(kernel)) ++caller;
   stack.erase(stack.begin(), caller);
 }
 
@@ -36,7 +36,9 @@ Stack source_of(const ProcessEvidence& evidence, const ReturnAddresses& site) {
     if (i != 0) add(evidence.call_sites.tail_calls, std::pair(site[i - 1], site[i]));
     add(evidence.call_sites.lines, site[i]);
   }
-  if (own_frame(stack) != nullptr) std::erase_if(stack, [](const SourceFrame& frame) { return !frame.line && frame.function != kLostFrame; });
+  if (own_frame(stack) != nullptr)
+    std::erase_if(stack,
+                  [](const SourceFrame& frame) { return !frame.line && frame.function != kLostFrame; });
   return stack;
 }
 
@@ -122,8 +124,11 @@ void add_surroundings(const ProcessEvidence& evidence, const Recording& recordin
         "the launch has no Python frame: it came from a thread that runs no Python, as PyTorch's backward "
         "pass does");
   } else if (!kernel.launched_from.empty() && kernel.launched_from[0].function == kLostFrame) {
-    finding.notes.emplace_back("the host line may be only a call that led to the launch: a function that ends in one leaves no frame");
-    finding.help.emplace_back("for the launch's own line, build with `-Xcompiler -fno-optimize-sibling-calls`");
+    finding.notes.emplace_back(
+        "the host line may be only a call that led to the launch: a function that ends in one leaves no "
+        "frame");
+    finding.help.emplace_back(
+        "for the launch's own line, build with `-Xcompiler -fno-optimize-sibling-calls`");
   } else if (kernel.launch && own_frame(kernel.launched_from) == nullptr) {
     finding.help.emplace_back("for the host line that launched it, build the program with `-g`");
   }

@@ -16,7 +16,9 @@ void add_source_text(Stack& stack, const SourceMap& map = {});
 bool is_library_source(const SourceFrame& frame);
 
 // What nvcc puts between `kernel<<<...>>>` and the runtime.
-inline bool is_launch_stub(std::string_view function) { return function.find("__device_stub_") != function.npos; }
+inline bool is_launch_stub(std::string_view function) {
+  return function.find("__device_stub_") != function.npos;
+}
 
 // In a stack, the function of a frame that a tail call may have taken off it.
 inline constexpr std::string_view kLostFrame = "(unknown)";

@@ -12,6 +12,7 @@ namespace gpudiag {
 
 // The addresses of the jumps by which the call that returns to `outer` reached the function that holds
 // `inner`, the innermost first. Nothing when the way cannot be told.
-std::optional<std::vector<std::uint64_t>> tail_jumps(Dwfl_Module* module, std::uint64_t inner, std::uint64_t outer);
+std::optional<std::vector<std::uint64_t>> tail_jumps(Dwfl_Module* module, std::uint64_t inner,
+                                                     std::uint64_t outer);
 
 }  // namespace gpudiag
