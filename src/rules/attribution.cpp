@@ -7,9 +7,6 @@
 namespace gpudiag {
 namespace {
 
-// Any error but a sticky one means that the driver refused the launch.
-bool may_have_run(const Launch& launch) { return !launch.error || format::is_sticky(*launch.error); }
-
 void add_stream(const Recording& recording, const StreamProgress& stream, Suspects& suspects) {
   std::uint64_t reached = stream.completed;
   for (const Launch& launch : recording.launches) {
@@ -27,6 +24,8 @@ void add_stream(const Recording& recording, const StreamProgress& stream, Suspec
 }
 
 }  // namespace
+
+bool may_have_run(const Launch& launch) { return !launch.error || format::is_sticky(*launch.error); }
 
 Suspects unfinished_launches(const Recording& recording, std::optional<std::uint32_t> context) {
   // A call that fails with no context of its own says nothing about which context faulted.

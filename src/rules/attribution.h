@@ -8,6 +8,9 @@
 
 namespace gpudiag {
 
+// Any error but a sticky one means that the driver refused the launch.
+bool may_have_run(const Launch& launch);
+
 struct Suspects {
   std::vector<const Launch*> launches;  // In launch order. They point into the recording.
   bool complete = true;                 // False when a launch that is not in the recording may be the one.

@@ -6,6 +6,7 @@
 
 #include "base/words.h"
 #include "recording/format.h"
+#include "rules/attribution.h"
 #include "rules/launch_facts.h"
 #include "symbols/source_text.h"
 
@@ -28,10 +29,6 @@ bool fits(const Launch& launch, const Grid& grid) {
       launch.kernel.empty() ? grid.grid && !launch.arguments.empty() : launch.kernel == grid.kernel;
   return !launch.graph && named && launch.grid == grid.grid.value_or(launch.grid) &&
          launch.block == grid.block.value_or(launch.block) && same_arguments(launch, grid.arguments);
-}
-
-bool may_be_running(const Launch& launch) {
-  return !launch.finished && (!launch.error || format::is_sticky(*launch.error));
 }
 
 // The innermost frames that the stacks share, if a line of the user's is among them.
@@ -100,7 +97,7 @@ Matches find_matches(const Recording& recording, const Grid& grid) {
   Matches matches;
   std::vector<std::uint64_t> tracked_streams;
   for (const Launch& launch : recording.launches) {
-    if (!may_be_running(launch)) continue;
+    if (launch.finished || !may_have_run(launch)) continue;
     // With breadcrumbs, only a stream's first unfinished launch has begun.
     if (std::ranges::count(tracked_streams, launch.stream) != 0) continue;
     if (launch.breadcrumb) tracked_streams.push_back(launch.stream);
