@@ -1,7 +1,7 @@
 function(add_probe name)
   add_executable(${name} ${ARGN})
   target_include_directories(${name} PRIVATE .)
-  target_link_libraries(${name} PRIVATE gpudiag_json cuda_headers ${CMAKE_DL_LIBS})
+  target_link_libraries(${name} PRIVATE gpudiag_base cuda_headers ${CMAKE_DL_LIBS})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec/gpudiag"
                                            INSTALL_RPATH "$ORIGIN/../../lib/gpudiag")
   install(TARGETS ${name} RUNTIME_DEPENDENCY_SET bundled DESTINATION libexec/gpudiag)

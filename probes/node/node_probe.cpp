@@ -11,7 +11,7 @@
 #include <filesystem>
 
 #include "driver_symbol.h"
-#include "json/common_fields.h"
+#include "model/json/common_fields.h"
 
 namespace gpudiag {
 namespace {

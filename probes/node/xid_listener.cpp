@@ -4,7 +4,7 @@
 #include <map>
 #include <thread>
 
-#include "node/xid_message.h"
+#include "contract/xid_message.h"
 #include "nvml_library.h"
 
 namespace gpudiag {

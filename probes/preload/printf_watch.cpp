@@ -10,8 +10,8 @@
 
 #include <utility>
 
+#include "contract/live_folder.h"
 #include "preload/loader.h"
-#include "recording/live_folder.h"
 
 namespace gpudiag::preload {
 namespace {

@@ -7,11 +7,11 @@
 #include <map>
 #include <utility>
 
-#include "base/launcher.h"
+#include "contract/launcher.h"
+#include "contract/live_folder.h"
 #include "preload/guard.h"
 #include "preload/loader.h"
 #include "preload/printf_watch.h"
-#include "recording/live_folder.h"
 
 namespace gpudiag::preload {
 namespace {

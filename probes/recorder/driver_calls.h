@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <variant>
 
-#include "recording/format.h"
+#include "contract/recording_format.h"
 
 namespace gpudiag::recorder {
 

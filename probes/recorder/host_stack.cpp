@@ -13,7 +13,7 @@
 #include <string_view>
 #include <utility>
 
-#include "base/launcher.h"
+#include "contract/launcher.h"
 
 namespace gpudiag::recorder {
 namespace {

@@ -8,8 +8,8 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "contract/live_folder.h"
 #include "recorder/recorder.h"
-#include "recording/live_folder.h"
 
 namespace gpudiag::recorder {
 namespace {

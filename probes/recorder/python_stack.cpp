@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <string>
 
-#include "symbols/python_library.h"
+#include "contract/python_library.h"
 
 namespace gpudiag::recorder {
 

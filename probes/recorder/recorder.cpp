@@ -7,7 +7,7 @@
 #include <ctime>
 #include <utility>
 
-#include "base/launcher.h"
+#include "contract/launcher.h"
 
 namespace gpudiag::recorder {
 namespace {

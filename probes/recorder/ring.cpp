@@ -13,8 +13,8 @@
 
 #include "base/build_info.h"
 #include "base/descriptor.h"
-#include "base/launcher.h"
-#include "recording/live_folder.h"
+#include "contract/launcher.h"
+#include "contract/live_folder.h"
 
 namespace gpudiag::recorder {
 namespace {

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "recording/format.h"
+#include "contract/recording_format.h"
 
 namespace gpudiag::recorder {
 

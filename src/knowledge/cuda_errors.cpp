@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/words.h"
-#include "recording/format.h"
+#include "contract/recording_format.h"
 
 namespace gpudiag {
 namespace {

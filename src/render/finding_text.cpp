@@ -4,9 +4,9 @@
 
 #include "base/enum_names.h"
 #include "base/words.h"
-#include "rules/launch_facts.h"
-#include "symbols/signature.h"
-#include "symbols/source_text.h"
+#include "diagnose/process/launch_facts.h"
+#include "read/symbols/signature.h"
+#include "read/symbols/source_text.h"
 
 namespace gpudiag {
 namespace {

@@ -1,11 +1,11 @@
 // A report as one page, which has no script and loads nothing.
 #include "base/enum_names.h"
 #include "base/words.h"
+#include "read/symbols/source_text.h"
 #include "render/finding_text.h"
 #include "render/formats.h"
 #include "render/html_figures.h"
 #include "render/tables.h"
-#include "symbols/source_text.h"
 
 namespace gpudiag {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "base/enum_names.h"
 #include "base/words.h"
+#include "read/symbols/signature.h"
 #include "render/formats.h"
-#include "symbols/signature.h"
 
 namespace gpudiag {
 namespace {

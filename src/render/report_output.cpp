@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/json_mapping.h"
 #include "gpudiag/commands.h"
-#include "json/mapping.h"
 #include "render/formats.h"
 
 namespace gpudiag {

@@ -1,7 +1,7 @@
 #include <random>
 
-#include "bundle/redactor.h"
 #include "exec/stand_in.h"
+#include "redact/redactor.h"
 #include "support/logs.h"
 
 namespace gpudiag::test {

@@ -1,4 +1,4 @@
-#include "checks/check_file.h"
+#include "read/result_check/check_file.h"
 
 #include <cmath>
 #include <numeric>

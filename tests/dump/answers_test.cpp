@@ -1,7 +1,7 @@
 // Real dumps against what their programs are known to do. tests/fixtures/dumps/README.md says where each is
 // from.
+#include "read/symbols/source_text.h"
 #include "support/dumps.h"
-#include "symbols/source_text.h"
 
 namespace gpudiag::test {
 namespace {

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "base/words.h"
-#include "health/node_health.h"
+#include "diagnose/health/node_health.h"
 #include "support/exec.h"
 
 namespace gpudiag::test {

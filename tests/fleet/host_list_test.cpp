@@ -1,4 +1,4 @@
-#include "fleet/host_list.h"
+#include "base/host_list.h"
 
 #include <fmt/format.h>
 

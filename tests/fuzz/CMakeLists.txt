@@ -1,9 +1,9 @@
 # The way from a dump's bytes to its text, built once more with sanitizers.
 set(src "${PROJECT_SOURCE_DIR}/src")
-file(GLOB sources CONFIGURE_DEPENDS "${src}/dump/*.cpp" "${src}/sass/*.cpp")
+file(GLOB sources CONFIGURE_DEPENDS "${src}/read/dump/*.cpp" "${src}/read/sass/*.cpp")
 list(FILTER sources EXCLUDE REGEX dump_file)
-foreach(name IN ITEMS rules/arguments rules/dump_rules rules/fault_causes rules/guilty_thread rules/known_memory
-                      render/finding_text symbols/inline_chain symbols/signature)
+foreach(name IN ITEMS diagnose/process/arguments diagnose/process/dump_rules diagnose/process/fault_causes diagnose/process/guilty_thread diagnose/process/known_memory
+                      render/finding_text read/symbols/inline_chain read/symbols/signature)
   list(APPEND sources "${src}/${name}.cpp")
 endforeach()
 

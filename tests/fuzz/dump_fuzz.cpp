@@ -12,9 +12,9 @@
 
 #include "base/bytes.h"
 #include "base/files.h"
-#include "dump/reader.h"
+#include "diagnose/process/dump_rules.h"
+#include "read/dump/reader.h"
 #include "render/finding_text.h"
-#include "rules/dump_rules.h"
 
 // NOLINTBEGIN(readability-identifier-naming): the sanitizers look for these names.
 extern "C" const char* __asan_default_options() { return "max_allocation_size_mb=256:handle_abort=1"; }

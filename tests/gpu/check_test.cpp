@@ -1,5 +1,5 @@
 #include "base/installation.h"
-#include "node/readings.h"
+#include "model/readings.h"
 #include "support/checks.h"
 
 namespace gpudiag::test {

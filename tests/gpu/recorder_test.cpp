@@ -1,8 +1,8 @@
 // The recorder, inside programs that are not cases.
 #include "base/installation.h"
-#include "evidence/process_folder.h"
-#include "rules/diagnose.h"
-#include "supervisor/observed_run.h"
+#include "collect/watch/observed_run.h"
+#include "diagnose/process/diagnose.h"
+#include "read/stored/process_folder.h"
 #include "support/command.h"
 
 namespace gpudiag::test {

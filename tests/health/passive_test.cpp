@@ -4,8 +4,8 @@
 #include <future>
 
 #include "base/words.h"
-#include "health/check_table.h"
-#include "health/node_health.h"
+#include "diagnose/health/check_table.h"
+#include "diagnose/health/node_health.h"
 #include "health/stand_in_node.h"
 
 namespace gpudiag::test {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "gpudiag/commands.h"
-#include "health/check_evidence.h"
+#include "read/stored/check_folder.h"
 #include "support/checks.h"
 #include "support/exec.h"
 

@@ -1,9 +1,9 @@
 #include <random>
 
 #include "base/installation.h"
+#include "base/json_mapping.h"
 #include "base/pattern.h"
-#include "json/mapping.h"
-#include "log/line_meaning.h"
+#include "read/log/line_meaning.h"
 #include "support/logs.h"
 #include "support/schema.h"
 

@@ -1,6 +1,6 @@
 // A log beside a recording that says only that a kernel failed.
+#include "diagnose/log/log_rules.h"
 #include "knowledge/codes.h"
-#include "rules/log_rules.h"
 #include "support/logs.h"
 
 namespace gpudiag::test {

@@ -1,9 +1,9 @@
-#include "recording/reader.h"
+#include "read/recording/reader.h"
 
 #include <random>
 
 #include "base/bytes.h"
-#include "rules/diagnose.h"
+#include "diagnose/process/diagnose.h"
 #include "support/fake_program.h"
 
 namespace gpudiag::test {

@@ -1,6 +1,6 @@
 #include <random>
 
-#include "rules/diagnose.h"
+#include "diagnose/process/diagnose.h"
 #include "support/fake_program.h"
 
 namespace gpudiag::test {

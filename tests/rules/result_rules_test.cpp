@@ -1,4 +1,4 @@
-#include "rules/diagnose.h"
+#include "diagnose/process/diagnose.h"
 #include "support/fake_program.h"
 
 namespace gpudiag::test {

@@ -1,4 +1,4 @@
-#include "run/case_judge.h"
+#include "diagnose/cases/case_judge.h"
 
 #include "base/installation.h"
 #include "support/command.h"

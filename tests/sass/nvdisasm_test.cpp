@@ -6,9 +6,9 @@
 #include <regex>
 
 #include "base/bytes.h"
-#include "sass/arithmetic.h"
-#include "sass/fault_path.h"
-#include "sass/opcodes.h"
+#include "read/sass/arithmetic.h"
+#include "read/sass/fault_path.h"
+#include "read/sass/opcodes.h"
 #include "support/command.h"
 
 namespace gpudiag::test {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/scratch_folder.h"
+#include "collect/child/supervisor.h"
 #include "gpudiag/report.h"
-#include "supervisor/supervisor.h"
 
 namespace gpudiag::test {
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include "recording/reader.h"
+#include "read/recording/reader.h"
 
 // NOLINTBEGIN(performance-no-int-to-ptr): handles and device addresses are made up from integers.
 namespace gpudiag::test {

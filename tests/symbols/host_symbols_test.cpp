@@ -1,7 +1,7 @@
 // Built with debug information and optimisation, since it looks up its own lines.
-#include "symbols/host_symbols.h"
+#include "read/symbols/host_symbols.h"
 
-#include "rules/launch_facts.h"
+#include "diagnose/process/launch_facts.h"
 #include "support/fake_program.h"
 
 namespace gpudiag::test {

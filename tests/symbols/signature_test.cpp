@@ -1,8 +1,8 @@
-#include "symbols/signature.h"
+#include "read/symbols/signature.h"
 
-#include "rules/arguments.h"
+#include "diagnose/process/arguments.h"
+#include "read/symbols/source_text.h"
 #include "support/command.h"
-#include "symbols/source_text.h"
 
 namespace gpudiag::test {
 namespace {

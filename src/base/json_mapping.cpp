@@ -1,0 +1,32 @@
+#include "base/json_mapping.h"
+
+namespace gpudiag {
+
+std::string json_text(const OrderedJson& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Result<Json> parse_json(std::string_view text) {
+  if (text.size() > kMostJsonBytes) return Error{"it is larger than the limit for JSON, 16 MiB"};
+  try {
+    return Json::parse(text);
+  } catch (const Json::exception& error) {
+    const std::string_view reason = error.what();  // After "[json.exception.parse_error.101] ".
+    return Error{fmt::format("it is not valid JSON ({:.200})", reason.substr(reason.find(' ') + 1))};
+  }
+}
+
+Result<> check_version(const Json& json, const char* key, int newest, std::string_view what) {
+  const auto version = json.find(key);
+  if (version == json.end() || !version->is_number_unsigned() || *version == 0) {
+    return Error{fmt::format("it is not {} of gpudiag's: it has no valid `{}`", what, key)};
+  }
+  if (*version > newest) {
+    return Error{
+        fmt::format("it is {} of version {}, and this gpudiag reads up to version {}; use a newer gpudiag",
+                    what, version->dump(), newest)};
+  }
+  return {};
+}
+
+}  // namespace gpudiag

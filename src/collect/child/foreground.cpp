@@ -1,0 +1,136 @@
+#include "collect/child/foreground.h"
+
+#include <fmt/format.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <fstream>
+#include <sstream>
+#include <thread>
+
+namespace gpudiag {
+namespace {
+
+constexpr std::array kRelayed = {SIGHUP,   SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,   SIGALRM, SIGURG,
+                                 SIGWINCH, SIGXCPU, SIGABRT, SIGPWR,  SIGCONT, SIGVTALRM, SIGPROF, SIGIO};
+constexpr auto kSameSending =
+    std::chrono::milliseconds(10);  // For a signal to reach every process of a group.
+constexpr auto kGrace = std::chrono::seconds(2);
+
+struct Stat {
+  char state = 'X';
+  pid_t parent = 0;
+};
+
+std::string proc_file(pid_t pid, std::string_view name) {
+  return (std::ostringstream() << std::ifstream(fmt::format("/proc/{}/{}", pid, name)).rdbuf()).str();
+}
+
+Stat stat_of(pid_t pid) {
+  const std::string line = proc_file(pid, "stat");
+  Stat stat;
+  std::istringstream(line.substr(line.rfind(')') + 1)) >> stat.state >> stat.parent;
+  return stat;
+}
+
+std::vector<pid_t> with_descendants(std::vector<pid_t> family, const std::string& mark) {
+  std::multimap<pid_t, pid_t> children;
+  for (const fs::path& entry : files_in("/proc")) {
+    pid_t pid = 0;
+    if (!(std::istringstream(entry.filename()) >> pid)) continue;
+    children.emplace(stat_of(pid).parent, pid);
+    if (std::ranges::count(family, pid) == 0 &&
+        proc_file(pid, "environ").find(mark + '\0') != std::string::npos)
+      family.push_back(pid);
+  }
+  for (std::size_t i = 0; i < family.size(); ++i) {
+    for (auto [child, end] = children.equal_range(family[i]); child != end; ++child) {
+      if (std::ranges::count(family, child->second) == 0) family.push_back(child->second);
+    }
+  }
+  return family;
+}
+
+}  // namespace
+
+bool is_running(pid_t pid) {
+  const char state = stat_of(pid).state;
+  return state != 'Z' && state != 'X';
+}
+
+Foreground::Foreground() {
+  sigset_t taken{};
+  for (const int number : kRelayed) sigaddset(&taken, number);
+  for (int number = SIGRTMIN; number <= SIGRTMAX; ++number) sigaddset(&taken, number);
+  sigaddset(&taken, SIGCHLD);
+  sigprocmask(SIG_BLOCK, &taken, &mask_before_);
+  signals_ = Descriptor(signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK));
+  // These stay blocked: a closed standard error or a small file limit must not cost the program's status.
+  sigset_t own{};
+  sigaddset(&own, SIGPIPE);
+  sigaddset(&own, SIGXFSZ);
+  sigprocmask(SIG_BLOCK, &own, nullptr);
+}
+
+std::error_code Foreground::start(const std::vector<std::string>& command,
+                                  const EnvironmentChanges& environment,
+                                  const std::function<bool()>& prepare) {
+  began_ = Clock::now();
+  const auto [pid, error] = spawn(command, environment, [&] {
+    return prepare() && sigprocmask(SIG_SETMASK, &mask_before_, nullptr) == 0;
+  });
+  pid_ = pid;
+  if (!error) group_.take_signals();  // After the program, which is to inherit how SIGCHLD was handled.
+  return error;
+}
+
+void Foreground::relay_signals(bool hold) {
+  std::vector<int> arrived;
+  bool any = false;
+  for (signalfd_siginfo info{}; read(signals_.get(), &info, sizeof info) == sizeof info;) {
+    const auto number = static_cast<int>(info.ssi_signo);
+    // A terminal signals the whole process group, so the program has its own copy. Only a hang-up goes to
+    // the session's leader alone.
+    const bool from_terminal =
+        info.ssi_code == SI_KERNEL && number != SIGALRM && (number != SIGHUP || getsid(0) != getpid());
+    ctrl_c_ |= from_terminal && number == SIGINT;
+    const bool from_program = info.ssi_code == SI_USER && static_cast<pid_t>(info.ssi_pid) == pid_;
+    if (number != SIGCHLD && !from_terminal && !from_program) arrived.push_back(number);
+    any |= number != SIGCHLD;
+  }
+  if (any && !outcome_) {
+    std::this_thread::sleep_for(kSameSending);
+    const std::uint64_t to_all = group_.take_signals();
+    const bool in_our_group = getpgid(pid_) == getpgrp();
+    std::ranges::copy_if(arrived, std::back_inserter(held_),
+                         [&](int number) { return !in_our_group || (to_all >> (number - 1) & 1U) == 0; });
+  }
+  if (hold || outcome_) return;
+  for (const int number : std::exchange(held_, {})) kill(pid_, number);
+}
+
+const std::optional<Outcome>& Foreground::outcome() {
+  if (int status = 0; !outcome_ && waitpid(pid_, &status, WNOHANG) == pid_) {
+    outcome_ = outcome_of(status);
+    outcome_->seconds = seconds_since(began_);
+  }
+  return outcome_;
+}
+
+void Foreground::end_as_hung(const std::string& mark) {
+  std::vector<pid_t> family = outcome() ? std::vector<pid_t>() : std::vector{pid_};
+  for (const int number : {SIGTERM, SIGKILL}) {
+    family = with_descendants(family, mark);
+    for (const pid_t pid : family) kill(pid, number);
+    for (const auto deadline = Clock::now() + kGrace; !family.empty() && Clock::now() < deadline;) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      std::erase_if(family, std::not_fn(is_running));
+    }
+  }
+  static_cast<void>(outcome());
+  outcome_ = {.ending = Outcome::Ending::timed_out, .seconds = seconds_since(began_)};
+  if (!family.empty()) outcome_->abandoned_pid = family[0];
+}
+
+}  // namespace gpudiag

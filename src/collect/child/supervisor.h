@@ -1,0 +1,69 @@
+// Runs a child process under a deadline. Whatever touches a GPU driver runs this way.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <csignal>
+
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+#include "collect/child/spawn.h"
+#include "gpudiag/basics.h"
+
+namespace gpudiag {
+
+using Clock = std::chrono::steady_clock;
+
+struct Child {
+  std::vector<std::string> command;  // The program's path, then its arguments.
+  EnvironmentChanges environment;
+  fs::path output_file;  // The child holds none of the caller's pipes, so it can be abandoned.
+  fs::path error_file;
+  fs::path working_folder;  // Empty keeps the caller's.
+  fs::path dump_file;       // Where the driver may write a dump.
+  std::chrono::milliseconds deadline{};
+  std::chrono::milliseconds grace = std::chrono::seconds(2);  // After each of SIGTERM and SIGKILL.
+  bool companion =
+      false;  // It runs for as long as the others do, and then gets SIGTERM. Its deadline counts from then.
+};
+
+// At the deadline or an interruption: a wait of up to a minute while a dump is growing, then SIGTERM, then
+// SIGKILL, then the child is abandoned and its pid reported. However it ends, nothing killable of its process
+// group is left.
+Outcome supervise(const Child& child);
+
+// The same for several at once. Those that overrun are ended together, so they cost one deadline in all.
+std::vector<Outcome> supervise_all(const std::vector<Child>& children);
+
+// To the millisecond.
+double seconds_since(Clock::time_point time);
+
+// A child with no deadline, which runs until this is destroyed.
+class BackgroundChild {
+ public:
+  explicit BackgroundChild(const Child& child);
+  BackgroundChild(const BackgroundChild&) = delete;
+  BackgroundChild& operator=(const BackgroundChild&) = delete;
+  ~BackgroundChild();
+
+ private:
+  Result<pid_t> pid_;
+};
+
+// While one exists, SIGINT, SIGTERM and SIGHUP end the supervised child instead of gpudiag.
+class InterruptionScope {
+ public:
+  InterruptionScope();
+  InterruptionScope(const InterruptionScope&) = delete;
+  InterruptionScope& operator=(const InterruptionScope&) = delete;
+  ~InterruptionScope();
+
+  [[nodiscard]] static bool interrupted();
+
+ private:
+  std::array<struct sigaction, 3> before_{};
+};
+
+}  // namespace gpudiag

@@ -1,0 +1,55 @@
+// Gathers the evidence for `gpudiag check`.
+#include <spdlog/spdlog.h>
+
+#include "base/scratch_folder.h"
+#include "base/words.h"
+#include "collect/child/supervisor.h"
+#include "collect/load_stage.h"
+#include "collect/preparation.h"
+#include "commands/check_plan.h"
+#include "diagnose/health/node_health.h"
+
+namespace gpudiag {
+
+Result<Report> check_node(const CheckOptions& options) {
+  const Clock::time_point began = Clock::now();
+  const Result<CheckPlan> plan = plan_checks(options);
+  if (!plan) return plan.error();
+  if (!options.kernel_log.empty() && access(options.kernel_log.c_str(), R_OK) != 0)
+    return file_error("read", options.kernel_log);
+  if (type_of(options.kernel_log) == fs::file_type::directory)
+    return unreadable(options.kernel_log, {"it is a folder"});
+  if (const Result<> ready =
+          options.evidence.empty() ? Result<>() : prepare_evidence_folder(options.evidence);
+      !ready)
+    return ready.error();
+  const InterruptionScope interruptions;
+  // A node's disk may be full or read-only, which is no reason to know nothing of its GPUs.
+  Result<ScratchFolder> scratch = ScratchFolder::create("/dev/shm");
+  if (!scratch) scratch = ScratchFolder::create();
+  if (!scratch) return scratch.error();
+
+  options.on_progress("asking the driver");
+  CheckEvidence evidence{.time = words::utc(words::unix_seconds()), .plan = *plan};
+  evidence.survey = survey_node({.deadline = options.timeout,
+                                 .start_cuda = plan->has("context"),
+                                 .kernel_log = options.kernel_log,
+                                 .xid_seconds = 60 * plan->limits[limit::kXidMinutes]},
+                                scratch->path());
+  add_unlisted_gpus(evidence.survey);
+  if (plan->has("context") && !InterruptionScope::interrupted()) run_load(options, scratch->path(), evidence);
+  options.on_progress("");
+  evidence.interrupted = InterruptionScope::interrupted();
+  evidence.seconds = seconds_since(began);
+
+  Report report = report_check(evidence);
+  if (options.evidence.empty()) return report;
+  if (const Result<> written = write_check_evidence(options.evidence, evidence); !written) {
+    spdlog::error("{}", printable(written.error().message));
+  } else {
+    report.evidence = {.folder = options.evidence, .used = {std::string(kCheckFile)}};
+  }
+  return report;
+}
+
+}  // namespace gpudiag

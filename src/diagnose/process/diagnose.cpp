@@ -1,0 +1,74 @@
+#include "diagnose/process/diagnose.h"
+
+#include <fmt/format.h>
+
+#include "diagnose/process/dump_rules.h"
+#include "diagnose/process/fault_rules.h"
+#include "diagnose/process/launch_facts.h"
+#include "diagnose/process/refusal_rules.h"
+#include "diagnose/process/result_rules.h"
+#include "knowledge/codes.h"
+
+namespace gpudiag {
+namespace {
+
+// What stopped the GPU's work. After that, wrong results and failed calls are only to be expected.
+std::optional<Finding> stoppage(const ProcessEvidence& evidence) {
+  const std::optional<Recording>& recording = evidence.recording;
+  const std::optional<double> stalled = evidence.witnessed.stalled_seconds;
+  std::optional<Finding> dumped = evidence.dump ? std::optional(judge_dump(evidence)) : std::nullopt;
+  std::optional<Finding> finding = dumped && code::kIncomplete != dumped->code ? dumped : std::nullopt;
+  if (!finding && recording) finding = judge_fault(evidence, *recording);
+  if (!finding && recording &&
+      (stalled || (evidence.outcome && evidence.outcome->ending == Outcome::Ending::timed_out))) {
+    finding = judge_unfinished(evidence, *recording);
+    if (finding && evidence.dump && evidence.dump->whole)
+      finding->notes.emplace_back(
+          "a dump shows no kernel on the GPU, so its stream likely waits for an event or for the host");
+  }
+  if (finding && stalled && code::kKernelUnfinished == finding->code) {
+    finding->confidence = Confidence::likely;
+    finding->message =
+        fmt::format("{} is stuck: no launch has finished for {:.3g} s", kernel_subject(*finding), *stalled);
+    finding->help.emplace_back("if it is only slow, raise `--hang-after`");
+  }
+  if (!finding && !dumped && evidence.witnessed.dumped_at) return judge_lost_dump(evidence);
+  return finding ? finding : dumped;
+}
+
+std::vector<Finding> all_findings(const ProcessEvidence& evidence) {
+  if (std::optional<Finding> finding = stoppage(evidence)) return {std::move(*finding)};
+  std::vector<Finding> findings = judge_refusals(evidence);
+  for (const ValueCheck& check : evidence.value_checks) {
+    if (std::optional<Finding> finding = judge_values(evidence, check))
+      findings.push_back(std::move(*finding));
+  }
+  for (const LineCheck& check : evidence.line_checks) {
+    if (std::optional<Finding> finding = judge_lines(evidence, check))
+      findings.push_back(std::move(*finding));
+  }
+  if (std::optional<Finding> finding = judge_full_flush(evidence)) findings.push_back(std::move(*finding));
+  return findings;
+}
+
+}  // namespace
+
+std::vector<Finding> diagnose(const ProcessEvidence& evidence) {
+  std::vector<Finding> findings = all_findings(evidence);
+  if (!evidence.recording) return findings;
+  for (Finding& finding : findings) add_surroundings(evidence, *evidence.recording, finding);
+  return findings;
+}
+
+Verdict verdict_from(const Finding& root, Status status) { return {status, root.blame, root.message}; }
+
+Verdict verdict_on(const Finding& root) {
+  const bool open = code::kIncomplete == root.code || root.confidence == Confidence::possible;
+  Verdict verdict = verdict_from(root, open ? Status::unknown : Status::fail);
+  if (root.warning) verdict.status = Status::warn;
+  if (root.rank && !root.message.starts_with("rank ") && !(root.log && code::is_wait(root.code)))
+    verdict.summary = fmt::format("rank {}: {}", *root.rank, root.message);
+  return verdict;
+}
+
+}  // namespace gpudiag

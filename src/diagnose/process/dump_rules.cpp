@@ -1,0 +1,311 @@
+#include "diagnose/process/dump_rules.h"
+
+#include <cudadebugger.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/enum_names.h"
+#include "base/words.h"
+#include "diagnose/process/arguments.h"
+#include "diagnose/process/dump_join.h"
+#include "diagnose/process/fault_causes.h"
+#include "diagnose/process/launch_facts.h"
+#include "knowledge/cuda_errors.h"
+#include "read/symbols/signature.h"
+
+namespace gpudiag {
+namespace {
+
+constexpr std::size_t kMostListed = 16;
+
+// A dump's exception, the API's error that means the same, and what it says of the address.
+struct Exception {
+  CUDBGException_t number;
+  int error;
+  FaultKind kind = FaultKind::other;
+};
+
+constexpr auto kExceptions = std::to_array<Exception>({
+    {CUDBG_EXCEPTION_WARP_ILLEGAL_ADDRESS, 700, FaultKind::unmapped},
+    {CUDBG_EXCEPTION_WARP_MMU_FAULT, 700, FaultKind::unmapped},
+    {CUDBG_EXCEPTION_DEVICE_ILLEGAL_ADDRESS, 700},
+    {CUDBG_EXCEPTION_WARP_INVALID_ADDRESS_SPACE, 700, FaultKind::unmapped},  // What a wild atomic raises.
+    {CUDBG_EXCEPTION_WARP_OUT_OF_RANGE_ADDRESS, 700, FaultKind::out_of_range},
+    {CUDBG_EXCEPTION_CLUSTER_OUT_OF_RANGE_ADDRESS, 700},
+    {CUDBG_EXCEPTION_CLUSTER_BLOCK_NOT_PRESENT, 700},
+    {CUDBG_EXCEPTION_WARP_INVALID_CONST_ADDR_LDC, 700},
+    {CUDBG_EXCEPTION_WARP_TMEM_ACCESS_CHECK, 700},
+    {CUDBG_EXCEPTION_WARP_MISALIGNED_ADDRESS, 716, FaultKind::misaligned},
+    {CUDBG_EXCEPTION_WARP_ASSERT, 710},
+    {CUDBG_EXCEPTION_WARP_HARDWARE_STACK_OVERFLOW, 714},
+    {CUDBG_EXCEPTION_WARP_STACK_CANARY, 714},
+    {CUDBG_EXCEPTION_WARP_ILLEGAL_INSTRUCTION, 715},
+    {CUDBG_EXCEPTION_WARP_ILLEGAL_INSTR_ENCODING, 715},
+    {CUDBG_EXCEPTION_WARP_ILLEGAL_INSTR_PARAM, 715},
+    {CUDBG_EXCEPTION_WARP_MISALIGNED_REG, 715},
+    {CUDBG_EXCEPTION_WARP_OUT_OF_RANGE_REGISTER, 715},
+    {CUDBG_EXCEPTION_WARP_INVALID_PC, 718},
+    {CUDBG_EXCEPTION_WARP_MISALIGNED_PC, 718},
+    {CUDBG_EXCEPTION_WARP_PC_OVERFLOW, 718},
+    {CUDBG_EXCEPTION_WARP_TMEM_LEAK, 721},
+});
+
+Kernel kernel_of(const Grid& grid) {
+  Kernel kernel{.name = demangle(grid.kernel), .grid_id = grid.id, .grid = grid.grid, .block = grid.block};
+  kernel.arguments = typed_arguments(kernel.name, grid.arguments, true);
+  return kernel;
+}
+
+bool has_line(const Stack& source) {
+  return std::ranges::any_of(source, [](const SourceFrame& frame) { return frame.line.has_value(); });
+}
+
+// Stops on one source line are one place.
+std::vector<WarpPlace> places_of(const Dump& dump) {
+  std::vector<WarpPlace> places;
+  for (const Stop& stop : dump.stops) {
+    const std::string kernel = demangle(stop.grid.kernel);
+    const auto same = std::ranges::find_if(places, [&](const WarpPlace& place) {
+      return has_line(stop.source) && place.source == stop.source && place.kernel == kernel;
+    });
+    const std::optional<std::uint64_t> warps =
+        stop.warp_count != 0 ? std::optional(stop.warp_count) : std::nullopt;
+    if (same == places.end()) {
+      places.push_back(
+          {kernel, stop.source, stop.offset ? std::optional(Address{*stop.offset}) : std::nullopt, warps});
+    } else if (warps) {
+      same->warps = same->warps.value_or(0) + *warps;
+    }
+  }
+  std::ranges::stable_sort(places, std::greater(), &WarpPlace::warps);
+  places.resize(std::min(places.size(), kMostListed));
+  return places;
+}
+
+void locate(const Dump& dump, const Stop& stop, Finding& finding) {
+  if (!stop.grid.kernel.empty() || stop.grid.id) finding.kernel = kernel_of(stop.grid);
+  finding.source = stop.source;
+  if (stop.offset && !stop.function.empty()) finding.instruction = {stop.function, {*stop.offset}};
+  if (dump.stops.size() > 1 || stop.warp_count > 1) finding.places = places_of(dump);
+  if (!stop.callers_known) {
+    finding.notes.push_back(fmt::format(
+        "the calls that led to `{}` are not in this dump; one with local memory has them", stop.function));
+  }
+  if (stop.offset && !has_line(stop.source)) {
+    finding.help.emplace_back(
+        "for the source line, rebuild with `-lineinfo` (nvcc), `-gpu=lineinfo` (nvfortran) or `-g` "
+        "(gfortran)");
+  }
+}
+
+void list_grids(const Dump& dump, Finding& finding) {
+  for (std::size_t i = 0; i < std::min(dump.grids.size(), kMostListed); ++i)
+    finding.candidates.push_back(kernel_of(dump.grids[i]));
+}
+
+void describe_access(const MemoryInstruction& instruction, const Guilty& guilty, Finding& finding) {
+  Access access{.kind = instruction.kind, .size = instruction.size, .space = instruction.space};
+  const std::optional<AddressRange> range = guilty.thread ? guilty.thread->range : std::nullopt;
+  if (range && range->exact()) access.address = {range->first};
+  finding.access = access;
+  if (guilty.inferred) {
+    finding.confidence = Confidence::likely;
+    finding.notes.emplace_back("the thread is inferred from where the addresses of its warp lie");
+  }
+  if (range && !range->exact()) {
+    finding.notes.push_back(fmt::format(
+        "the address's lower half was overwritten; it lay in the 4 GiB from {}", words::hex(range->first)));
+  } else if (!range && finding.thread) {
+    finding.notes.emplace_back(guilty.thread
+                                   ? "the registers no longer hold the address"
+                                   : "the registers do not single out the guilty thread or its address");
+  }
+}
+
+void describe_block(const Block& block, Finding& finding) {
+  const MemoryBlock& facts = finding.allocation.emplace(block.facts);
+  std::vector<std::string> history;
+  if (const std::string place = own_place(facts.allocated_at); !place.empty())
+    history.push_back("allocated at " + place);
+  if (const std::string place = own_place(facts.freed_at); !place.empty())
+    history.push_back("freed at " + place);
+  if (!facts.pool.empty()) {
+    finding.notes.insert(
+        finding.notes.begin(),
+        fmt::format("{} hands out pieces of that block, so the bounds of the array itself are not known",
+                    facts.pool));
+  } else if (!history.empty()) {
+    finding.notes.insert(finding.notes.begin(),
+                         fmt::format("that block, of {}, was {}", words::counted(facts.bytes, "byte"),
+                                     fmt::join(history, " and ")));
+  }
+}
+
+void blame_the_stack(const Stop& stop, Finding& finding) {
+  finding.code = code::kStackOverflow;
+  finding.cause = "stack-overflow";
+  finding.message = kernel_subject(finding) + " overflowed its stack";
+  finding.notes.push_back(
+      stop.recursive ? fmt::format("`{}` calls itself, so the recursion likely went too deep", stop.function)
+                     : "a recursion or a large `alloca` is the likely cause");
+  finding.help.insert(finding.help.begin(),
+                      "bound the recursion or make it a loop, or raise `cudaLimitStackSize`");
+}
+
+// "Out of range" is for shared and local memory, and for an address with more bits than any address has.
+FaultKind kind_of(const Stop& stop, const Exception& exception) {
+  if (exception.kind != FaultKind::out_of_range || !stop.instruction || stop.warps.empty())
+    return exception.kind;
+  const auto too_wide = [](const ThreadAccess& thread) {
+    return thread.range && thread.range->first >= kAddressLimit;
+  };
+  const bool unmapped =
+      stop.instruction->space == MemorySpace::global || std::ranges::any_of(stop.warps[0].threads, too_wide);
+  return unmapped ? FaultKind::unmapped : exception.kind;
+}
+
+// The nearest two that begin at or below the address, and the nearest two above it.
+std::vector<MemoryBlock> blocks_near(std::uint64_t address, const KnownMemory& memory) {
+  std::map<std::uint64_t, MemoryBlock> sorted;
+  for (const Block& block : memory.blocks) {
+    const MemoryBlock& facts = block.facts;
+    if (facts.bytes != 0 && (!facts.freed || memory.block_at(address) == &block))
+      sorted.emplace(facts.address.value,
+                     MemoryBlock{.address = facts.address, .bytes = facts.bytes, .freed = facts.freed});
+  }
+  auto first = sorted.upper_bound(address);
+  auto last = first;
+  for (int step = 0; step < 2; ++step) {
+    if (first != sorted.begin()) --first;
+    if (last != sorted.end()) ++last;
+  }
+  std::vector<MemoryBlock> near;
+  for (; first != last; ++first) near.push_back(first->second);
+  return near;
+}
+
+void explain_fault(const Stop& stop, const Exception& exception, const KnownMemory& memory,
+                   Finding& finding) {
+  // An instruction outside all loaded code was reached by a bad jump, whatever it then did.
+  const bool astray = exception.error == 715 && !stop.offset && !stop.grid.kernel.empty();
+  const CudaError& error = *find_cuda_error(astray ? 718 : exception.error);
+  finding.code = error.code;
+  finding.blame = error.blame;
+  finding.message = fmt::format("{} {}", kernel_subject(finding), error.meaning);
+  const FaultKind kind = kind_of(stop, exception);
+  const std::optional<Guilty> guilty = find_guilty(stop, kind, memory);
+  if (guilty)
+    finding.thread = {guilty->block, guilty->thread ? std::optional(guilty->thread->thread) : std::nullopt};
+
+  std::optional<Cause> cause;
+  if (const std::optional<MemoryInstruction>& instruction = stop.instruction) {
+    const bool on_stack = kind == FaultKind::out_of_range && instruction->space == MemorySpace::local &&
+                          instruction->from_stack_pointer;
+    if (on_stack) {
+      finding.access = {instruction->kind, instruction->size, instruction->space};
+      blame_the_stack(stop, finding);
+      return;
+    }
+    describe_access(*instruction, guilty.value_or(Guilty()), finding);
+    if (const auto& access = finding.access;
+        access && access->address && access->space <= MemorySpace::generic)
+      finding.nearby = blocks_near(access->address->value, memory);
+    cause = likely_cause(*instruction, kind, guilty.value_or(Guilty()), memory);
+    if (cause) {
+      constexpr auto kVerbs = name_list("read", "wrote", "ran an atomic");
+      const std::string_view verb = kVerbs.at(static_cast<std::size_t>(instruction->kind));
+      finding.cause = cause->name;
+      finding.message = fmt::format("{} {} {}", kernel_subject(finding), verb, cause->deed);
+      if (cause->block) describe_block(*cause->block, finding);
+      if (!cause->note.empty()) finding.notes.insert(finding.notes.begin(), cause->note);
+    }
+  }
+  finding.help.insert(finding.help.begin(), cause ? cause->help : std::string(error.help));
+}
+
+Finding fault_finding(const Dump& dump, const Stop& stop, const KnownMemory& memory) {
+  Finding finding;
+  locate(dump, stop, finding);
+  if (!finding.kernel) list_grids(dump, finding);
+  const auto* exception = std::ranges::find(kExceptions, stop.exception, &Exception::number);
+  if (stop.reason == Stop::Reason::trap) {
+    finding.code = code::kDeviceTrap;
+    finding.blame = Blame::application;
+    finding.message = kernel_subject(finding) + " ran a trap";
+    finding.help.insert(finding.help.begin(),
+                        "find the check that leads to it: `__trap()` is how device code gives up");
+    const std::optional<Guilty> guilty = find_guilty(stop, FaultKind::other, memory);
+    if (guilty && guilty->thread) finding.thread = {guilty->block, guilty->thread->thread};
+  } else if (exception != kExceptions.end()) {
+    explain_fault(stop, *exception, memory, finding);
+  } else {
+    finding.code = code::kLaunchFailure;
+    finding.message = fmt::format("{} raised exception {}, which this gpudiag does not know",
+                                  kernel_subject(finding), stop.exception);
+    finding.help.emplace_back("open the dump in the cuda-gdb that matches its driver");
+  }
+  if (stop.warp_count == 0 && dump.whole) {
+    finding.notes.emplace_back(
+        "the warp had exited by the time of the dump, which has no thread, address or arguments for it");
+    finding.help.emplace_back("for the thread and the address, run the program under `compute-sanitizer`");
+  }
+  return finding;
+}
+
+Finding running_finding(const Dump& dump) {
+  Finding finding{.code = code::kKernelUnfinished};
+  finding.places = places_of(dump);
+  const WarpPlace& fullest = finding.places[0];
+  const auto one_grid = [&](const Stop& stop) { return stop.grid.id == dump.stops[0].grid.id; };
+  if (std::ranges::all_of(dump.stops, one_grid)) {
+    locate(dump, *std::ranges::find(dump.stops, fullest.source, &Stop::source), finding);
+  } else {
+    list_grids(dump, finding);
+  }
+  finding.message = (finding.kernel ? kernel_subject(finding) + " was" : "several kernels were") +
+                    " still running, with no fault";
+  finding.notes.emplace_back("one dump cannot tell a kernel that is stuck from one that is slow");
+  finding.help.emplace_back("look at where the warps are for a loop or a wait that cannot end");
+  return finding;
+}
+
+Finding judge(const Dump& dump, const KnownMemory& memory) {
+  Finding finding;
+  if (!dump.stops.empty() && dump.stops[0].reason != Stop::Reason::running) {
+    finding = fault_finding(dump, dump.stops[0], memory);
+  } else if (!dump.stops.empty() && dump.whole) {
+    finding = running_finding(dump);
+  } else {
+    finding = {.code = code::kIncomplete,
+               .message = dump.whole ? "the dump shows no fault and no running kernel"
+                                     : "what is left of the dump does not show the fault"};
+    list_grids(dump, finding);
+  }
+  if (!dump.whole) {
+    finding.notes.insert(finding.notes.end(), dump.problems.begin(), dump.problems.end());
+    finding.help.emplace_back(
+        "for a whole dump, let the process finish writing, and use the flags in the manual's page on dumps");
+  }
+  if (dump.time_unix) finding.time = words::utc(static_cast<double>(*dump.time_unix));
+  return finding;
+}
+
+}  // namespace
+
+Finding judge_dump(const ProcessEvidence& evidence) {
+  const Dump& dump = evidence.dump.value();
+  if (dump.stops.empty()) return judge(dump, {});
+  const Grid& grid = dump.stops[0].grid;
+  KnownMemory memory = memory_in_dump(dump, grid);
+  if (!evidence.recording) return judge(dump, memory);
+
+  const Recording& recording = *evidence.recording;
+  const Matches matches = find_matches(recording, grid);
+  add_recorded_memory(memory, evidence, recording, matches.latest());
+  Finding finding = judge(dump, memory);
+  if (finding.kernel) name_matches(evidence, recording, matches, grid, finding);
+  return finding;
+}
+
+}  // namespace gpudiag

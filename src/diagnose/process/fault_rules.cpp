@@ -1,0 +1,143 @@
+#include "diagnose/process/fault_rules.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/words.h"
+#include "diagnose/process/known_memory.h"
+#include "diagnose/process/launch_facts.h"
+#include "knowledge/cuda_errors.h"
+#include "model/launch_progress.h"
+
+namespace gpudiag {
+namespace {
+
+void explain_doubt(const Suspects& suspects, bool breadcrumbs, Finding& finding) {
+  if (!suspects.complete) {
+    finding.notes.emplace_back("the launch at fault may be one that the recording no longer holds");
+  } else if (suspects.launches.empty()) {
+    finding.notes.emplace_back(
+        "every recorded launch had finished, so the fault is in other work, such as a copy or a memset");
+  } else if (suspects.launches.size() > 1) {
+    finding.notes.push_back(fmt::format("{} launches {}, and any one of them may be at fault",
+                                        words::number(suspects.launches.size()),
+                                        breadcrumbs ? "were unfinished" : "had not been waited for"));
+  } else if (!suspects.launches[0]->graph) {
+    return;
+  }
+  finding.help.emplace_back(
+      breadcrumbs ? "to name the kernel, run it with `gpudiag exec --mode dump`, or under `compute-sanitizer`"
+                  : "to name the kernel, run it without the profiler, or with `gpudiag exec --mode trace`");
+}
+
+// The recording does not say which graph a node went into, so all that were made before are listed.
+void list_graph_nodes(const ProcessEvidence& evidence, const Recording& recording, Finding& finding) {
+  std::vector<Kernel> nodes;
+  for (const Launch& node : recording.graph_nodes) {
+    if (node.number < finding.kernel->launch) nodes.push_back(describe_graph_node(evidence, recording, node));
+  }
+  add_candidates(std::move(nodes), finding);
+}
+
+void note_failed_allocation(const ProcessEvidence& evidence, const Recording& recording, Finding& finding) {
+  const Kernel& kernel = *finding.kernel;
+  const std::string failed = failed_allocation(evidence, recording, kernel.launch.value_or(0));
+  const auto null = std::ranges::find_if(kernel.arguments, [](const Argument& argument) {
+    return argument.type.ends_with('*') && argument.value == "0x0";
+  });
+  if (failed.empty() || null == kernel.arguments.end()) return;
+  finding.notes.push_back(
+      fmt::format("argument {} is null; an allocation of {} had failed, and the program went on",
+                  null - kernel.arguments.begin() + 1, failed));
+}
+
+Finding fault_finding(const ProcessEvidence& evidence, const Recording& recording, const Call& fault,
+                      const CudaError& error) {
+  Finding finding{.code = error.code, .blame = error.blame, .time = words::utc(seconds_of(fault))};
+  const Suspects suspects = unfinished_launches(recording, fault.context);
+  name_launches(evidence, recording, suspects.launches, suspects.complete, finding);
+  const bool all_finished = suspects.complete && suspects.launches.empty();
+  finding.message =
+      fmt::format("{} {}", all_finished ? "work on the GPU" : kernel_subject(finding), error.meaning);
+
+  const bool own_launch_call = finding.kernel && suspects.launches[0]->error;
+  if (!finding.kernel || own_launch_call) finding.confidence = Confidence::likely;
+  if (finding.kernel && finding.kernel->graph) list_graph_nodes(evidence, recording, finding);
+  if (finding.kernel) note_failed_allocation(evidence, recording, finding);
+  if (evidence.witnessed.dumps_on) {
+    finding.notes.emplace_back(
+        "the driver wrote no dump; a profiler in the program, or anything else that uses CUPTI, turns dumps "
+        "off");
+  }
+  explain_doubt(suspects, recording.breadcrumbs && !evidence.witnessed.dumps_on, finding);
+
+  SurfacedAt surfaced = describe_call(evidence, fault);
+  if (recording.errors_after_fault != 0) surfaced.repeats = recording.errors_after_fault;
+  if (own_launch_call) {
+    finding.notes.push_back(fmt::format(
+        "its own launch returned error {} with all earlier launches finished, as under CUDA_LAUNCH_BLOCKING",
+        error.number));
+  } else {
+    finding.notes.push_back(fmt::format("error {} surfaced {}in {}{}", error.number,
+                                        all_finished ? "" : "later, ", call_text(surfaced),
+                                        all_finished ? "" : "; that call is not at fault"));
+  }
+  finding.surfaced_at = std::move(surfaced);
+  finding.help.emplace_back(error.help);
+  return finding;
+}
+
+}  // namespace
+
+std::optional<Finding> judge_unfinished(const ProcessEvidence& evidence, const Recording& recording) {
+  const Suspects suspects = unfinished_launches(recording, std::nullopt);
+  // Without a breadcrumb, a launch that finished looks the same as one that did not.
+  if (std::ranges::none_of(suspects.launches, &Launch::breadcrumb)) return std::nullopt;
+  Finding finding{.code = code::kKernelUnfinished, .confidence = Confidence::likely};
+  name_launches(evidence, recording, suspects.launches, suspects.complete, finding);
+  finding.message = kernel_subject(finding) + " had not finished when the program was stopped";
+  finding.help = {"look for a loop or a wait that cannot end"};
+  return finding;
+}
+
+std::optional<Finding> judge_fault(const ProcessEvidence& evidence, const Recording& recording) {
+  const CudaError* error = recording.fault ? find_cuda_error(recording.fault->error.value_or(0)) : nullptr;
+  if (error == nullptr) return std::nullopt;
+  return fault_finding(evidence, recording, *recording.fault, *error);
+}
+
+Finding judge_lost_dump(const ProcessEvidence& evidence) {
+  Finding finding{
+      .code = code::kLaunchFailure,
+      .message = "work on the GPU faulted, and the dump that says how is missing",
+      .help = {"the `report.json` that was saved with the evidence has what was read from the dump"}};
+  if (const std::optional<Recording>& recording = evidence.recording)
+    name_launches(evidence, *recording, unfinished_launches(*recording, std::nullopt).launches, false,
+                  finding);
+  return finding;
+}
+
+SurfacedAt describe_call(const ProcessEvidence& evidence, const Call& call) {
+  const CudaError* error = find_cuda_error(call.error.value_or(0));
+  return {.call = plain_call_name(call.name),
+          .bytes = call.bytes,
+          .error = call.error.value_or(0),
+          .error_name = std::string(error != nullptr ? error->name : ""),
+          .source = source_of(evidence, call.site)};
+}
+
+std::string call_text(const SurfacedAt& call) {
+  const std::string place = own_place(call.source);
+  if (!call.bytes || !call.call.starts_with("cuMemcpy")) {
+    const std::string name = call.call.empty() ? "a driver call" : fmt::format("`{}`", call.call);
+    return place.empty() ? name : fmt::format("{} ({})", name, place);
+  }
+  std::string copy = "copy";
+  if (call.call.starts_with("cuMemcpyDtoH")) copy += " to the host";
+  if (call.call.starts_with("cuMemcpyHtoD")) copy += " to the device";
+  return fmt::format("{} (`{}`{}{})", words::sized(*call.bytes, copy), call.call, place.empty() ? "" : ", ",
+                     place);
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,102 @@
+#include "diagnose/process/known_memory.h"
+
+#include <algorithm>
+
+#include "base/words.h"
+#include "diagnose/process/arguments.h"
+#include "diagnose/process/launch_facts.h"
+#include "diagnose/process/memory_map.h"
+#include "read/symbols/signature.h"
+
+namespace gpudiag {
+namespace {
+
+// Sizes and strides stay below this range, and the bits of most floating-point numbers lie above it.
+bool looks_like_pointer(std::uint64_t value) {
+  return value >= std::uint64_t{1} << 40U && value < std::uint64_t{1} << 57U;
+}
+
+Block block_of(const ProcessEvidence& evidence, const Allocation& allocation, bool freed) {
+  return {{allocation.address.value, allocation.address.value + allocation.bytes - 1},
+          allocation_text(allocation),
+          {allocation.address, allocation.bytes, allocation.pool, source_of(evidence, allocation.site), freed,
+           freed ? source_of(evidence, allocation.free_site) : Stack()}};
+}
+
+std::string gpu_of(const Recording& recording, std::uint32_t context) {
+  const auto gpu = recording.gpus.find(context);
+  return gpu != recording.gpus.end() ? gpu->second : "";
+}
+
+}  // namespace
+
+const Block* KnownMemory::block_at(std::uint64_t address) const {
+  const auto found =
+      std::ranges::find_if(blocks, [&](const Block& block) { return block.range.holds(address); });
+  return found != blocks.end() ? &*found : nullptr;
+}
+
+bool KnownMemory::is_host_only(std::uint64_t address) const {
+  return block_at(address) == nullptr &&
+         std::ranges::any_of(host, [&](const AddressRange& range) { return range.holds(address); });
+}
+
+KnownMemory memory_in_dump(const Dump& dump, const Grid& grid) {
+  KnownMemory memory{.mapped = dump.mapped};
+  const std::vector<Argument> arguments = typed_arguments(demangle(grid.kernel), grid.arguments, true);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const bool typed = !arguments[i].type.empty();
+    if (const std::optional<std::uint64_t> value = as_pointer(arguments[i], grid.arguments[i])) {
+      if (typed || *value == 0 || looks_like_pointer(*value)) memory.pointers.push_back({i, *value, typed});
+    } else if (!typed || arguments[i].value.starts_with('{')) {
+      for (const std::uint64_t word : words_of(grid.arguments[i])) {
+        if (looks_like_pointer(word)) memory.pointers.push_back({i, word});
+      }
+    }
+  }
+  return memory;
+}
+
+void add_recorded_memory(KnownMemory& memory, const ProcessEvidence& evidence, const Recording& recording,
+                         const Launch* launch) {
+  const std::uint64_t number = launch != nullptr ? launch->number : recording.launch_count + 1;
+  const std::string gpu = launch != nullptr ? gpu_of(recording, launch->context) : "";
+  std::vector<const Allocation*> freed;
+  for (const Allocation& allocation : recording.allocations) {
+    if (allocation.bytes == 0 || allocation.launches_before >= number) continue;
+    if (!is_live(allocation, number)) {
+      freed.push_back(&allocation);
+      continue;
+    }
+    Block& block = memory.blocks.emplace_back(block_of(evidence, allocation, false));
+    const std::string home = gpu_of(recording, allocation.context);
+    block.other_gpu =
+        allocation.kind == Allocation::Kind::device && !gpu.empty() && !home.empty() && home != gpu;
+    // An unmapping does not wait for the kernels that are running.
+    const bool pulled_away = allocation.kind == Allocation::Kind::mapped && allocation.launches_before_free;
+    if (!block.other_gpu && !pulled_away) memory.mapped.push_back(block.range);
+  }
+  // If the table overflowed, a live allocation that is not in it may be anywhere.
+  if (recording.allocations_complete) {
+    std::ranges::sort(freed, std::greater(), &Allocation::launches_before_free);
+    for (const Allocation* allocation : freed) memory.blocks.push_back(block_of(evidence, *allocation, true));
+    memory.host = evidence.witnessed.host_memory;
+  }
+  for (PointerArgument& pointer : memory.pointers) {
+    if (const Block* block = memory.block_at(pointer.value)) pointer.block = *block;
+  }
+  memory.failed_allocation = failed_allocation(evidence, recording, number);
+}
+
+std::string failed_allocation(const ProcessEvidence& evidence, const Recording& recording,
+                              std::uint64_t launch) {
+  std::string last;
+  for (const auto& [call, refused_launch, retried] : recording.refusals) {
+    if (!call.allocates || retried || call.launches_before >= launch) continue;
+    const std::string place = own_place(source_of(evidence, call.site));
+    last = words::counted(call.bytes.value_or(0), "byte") + (place.empty() ? "" : " at " + place);
+  }
+  return last;
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,162 @@
+#include "diagnose/process/launch_facts.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/words.h"
+#include "diagnose/process/arguments.h"
+#include "diagnose/process/memory_map.h"
+#include "read/symbols/signature.h"
+#include "read/symbols/source_text.h"
+
+namespace gpudiag {
+namespace {
+
+constexpr std::size_t kMostCandidates = 16;
+constexpr std::size_t kPreceding = 3;
+
+// What nvcc puts between `kernel<<<...>>>` and the runtime: a stub, inside a host function with the
+// kernel's name. Both carry the line of the kernel's definition, not of the launch.
+void drop_launch_stubs(Stack& stack, const std::string& kernel) {
+  auto caller = std::ranges::find_if_not(stack, is_launch_stub, &SourceFrame::function);
+  if (caller != stack.end() && caller->function == bare_name(kernel)) ++caller;
+  stack.erase(stack.begin(), caller);
+}
+
+}  // namespace
+
+Stack source_of(const ProcessEvidence& evidence, const ReturnAddresses& site) {
+  Stack stack;
+  const auto add = [&](const auto& known, const auto& key) {
+    if (const auto found = known.find(key); found != known.end())
+      stack.insert(stack.end(), found->second.begin(), found->second.end());
+  };
+  for (std::size_t i = 0; i < site.size(); ++i) {
+    if (i != 0) add(evidence.call_sites.tail_calls, std::pair(site[i - 1], site[i]));
+    add(evidence.call_sites.lines, site[i]);
+  }
+  if (own_frame(stack) != nullptr)
+    std::erase_if(stack,
+                  [](const SourceFrame& frame) { return !frame.line && frame.function != kLostFrame; });
+  return stack;
+}
+
+std::string own_place(const Stack& stack) {
+  if (const SourceFrame* frame = own_frame(stack)) return words::place(*frame);
+  return stack.empty() ? "" : fmt::format("`{}`", stack[0].function);
+}
+
+Kernel describe_launch(const ProcessEvidence& evidence, const Recording& recording, const Launch& launch) {
+  Kernel kernel{.name = demangle(launch.kernel),
+                .graph = launch.graph,
+                .launch = launch.number,
+                .launch_count = recording.launch_count,
+                .launched_from = source_of(evidence, launch.site),
+                .no_python_frame = launch.no_python_frame};
+  if (launch.stream != 0) kernel.stream = launch.stream;
+  if (launch.graph) return kernel;
+  drop_launch_stubs(kernel.launched_from, kernel.name);
+  kernel.grid = launch.grid;
+  kernel.block = launch.block;
+  kernel.shared_bytes = launch.shared_bytes;
+  kernel.arguments = typed_arguments(kernel.name, launch.arguments, launch.arguments_complete);
+  place_arguments(recording, launch.number, launch.arguments, kernel);
+  return kernel;
+}
+
+Kernel describe_graph_node(const ProcessEvidence& evidence, const Recording& recording, const Launch& node) {
+  Kernel kernel = describe_launch(evidence, recording, node);
+  kernel.graph = true;
+  kernel.launch = kernel.launch_count = std::nullopt;
+  place_arguments(recording, recording.launch_count, node.arguments, kernel);
+  return kernel;
+}
+
+void place_arguments(const Recording& recording, std::uint64_t launch, const std::vector<Bytes>& values,
+                     Kernel& kernel) {
+  for (std::size_t i = 0; i < std::min(kernel.arguments.size(), values.size()); ++i) {
+    Argument& argument = kernel.arguments[i];
+    const std::optional<std::uint64_t> pointer = as_pointer(argument, values[i]);
+    argument.points_to.clear();
+    if (!pointer) continue;
+    if (const Allocation* holder = live_allocation(recording, *pointer, launch)) {
+      argument.points_to = position_text(*holder, *pointer);
+    } else if (const Allocation* freed = freed_allocation(recording, *pointer, launch)) {
+      argument.points_to = position_text(*freed, *pointer) + " that had been freed";
+    }
+  }
+}
+
+void name_launches(const ProcessEvidence& evidence, const Recording& recording,
+                   std::span<const Launch* const> launches, bool settled, Finding& finding) {
+  std::vector<Kernel> kernels(launches.size());
+  for (std::size_t i = launches.size() - std::min(launches.size(), kMostCandidates); i < launches.size(); ++i)
+    kernels[i] = describe_launch(evidence, recording, *launches[i]);
+  if (settled && kernels.size() == 1) {
+    finding.kernel = std::move(kernels[0]);
+  } else {
+    add_candidates(std::move(kernels), finding);
+  }
+}
+
+void add_candidates(std::vector<Kernel> kernels, Finding& finding) {
+  if (kernels.size() > kMostCandidates) {
+    finding.notes.push_back(fmt::format("these are the last {} of {} candidates", kMostCandidates,
+                                        words::number(kernels.size())));
+    kernels.erase(kernels.begin(), kernels.end() - kMostCandidates);
+  }
+  finding.candidates = std::move(kernels);
+}
+
+namespace {
+
+void add_timeline(const Recording& recording, Finding& finding) {
+  constexpr std::uint64_t kEachSide = 8;
+  std::uint64_t middle = finding.kernel ? finding.kernel->launch.value_or(0) : 0;  // Launches count from 1.
+  if (middle == 0 && !finding.candidates.empty()) middle = finding.candidates[0].launch.value_or(0);
+  for (const Launch& launch : recording.launches) {
+    if (middle == 0 || launch.number + kEachSide < middle || launch.number > middle + kEachSide) continue;
+    finding.timeline.push_back({launch.number, launch.stream,
+                                launch.graph ? "a CUDA graph" : bare_name(demangle(launch.kernel)),
+                                launch.finished});
+  }
+  if (finding.surfaced_at && recording.fault)
+    finding.surfaced_at->after_launch = recording.fault->launches_before;
+}
+
+}  // namespace
+
+void add_surroundings(const ProcessEvidence& evidence, const Recording& recording, Finding& finding) {
+  add_timeline(recording, finding);
+  if (!finding.kernel) return;
+  const Kernel& kernel = *finding.kernel;
+  for (const Launch& launch : recording.launches) {
+    if (!kernel.launch || launch.number >= *kernel.launch || launch.number + kPreceding < *kernel.launch)
+      continue;
+    Kernel& before = finding.preceding.emplace_back(describe_launch(evidence, recording, launch));
+    before.arguments.clear();
+    before.launch_count.reset();
+  }
+  if (kernel.no_python_frame) {
+    finding.notes.emplace_back(
+        "the launch has no Python frame: it came from a thread that runs no Python, as PyTorch's backward "
+        "pass does");
+  } else if (!kernel.launched_from.empty() && kernel.launched_from[0].function == kLostFrame) {
+    finding.notes.emplace_back(
+        "the host line may be only a call that led to the launch: a function that ends in one leaves no "
+        "frame");
+    finding.help.emplace_back(
+        "for the launch's own line, build with `-Xcompiler -fno-optimize-sibling-calls`");
+  } else if (kernel.launch && own_frame(kernel.launched_from) == nullptr) {
+    finding.help.emplace_back("for the host line that launched it, build the program with `-g`");
+  }
+}
+
+std::string kernel_subject(const Finding& finding) {
+  if (finding.kernel && !finding.kernel->name.empty())
+    return fmt::format("kernel `{}`", bare_name(finding.kernel->name));
+  return finding.kernel && finding.kernel->graph ? "a kernel of a CUDA graph" : "a kernel";
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,158 @@
+#include "diagnose/process/refusal_rules.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/words.h"
+#include "diagnose/process/fault_rules.h"
+#include "diagnose/process/launch_facts.h"
+#include "knowledge/cuda_errors.h"
+
+namespace gpudiag {
+namespace {
+
+constexpr int kInvalidValue = 1;
+constexpr std::size_t kMostFindings = 4;
+constexpr double kSoonSeconds = 10;  // Python with a framework takes a few to end.
+
+bool failed(const ProcessEvidence& evidence) {
+  const std::optional<Outcome>& outcome = evidence.outcome;
+  return outcome && !outcome->succeeded() &&
+         (outcome->ending == Outcome::Ending::exited || outcome->ending == Outcome::Ending::signalled);
+}
+
+// An error that a program outlived for long may well have been handled.
+void weigh(const ProcessEvidence& evidence, double when, Finding& finding) {
+  const double later = evidence.witnessed.ended_at.value_or(when) - when;
+  finding.time = words::utc(when);
+  finding.confidence = later > kSoonSeconds ? Confidence::possible : Confidence::likely;
+  if (later > kSoonSeconds && !finding.warning)
+    finding.notes.push_back(
+        fmt::format("the program failed {:.0f} s later, perhaps for another reason", later));
+}
+
+// The limits are those of every GPU since compute capability 3.0.
+std::string shape_problem(const Launch& launch) {
+  const auto has_zero = [](const Dim3& dim) { return std::ranges::count(dim, 0U) != 0; };
+  const double threads = 1.0 * launch.block[0] * launch.block[1] * launch.block[2];
+  if (has_zero(launch.grid)) return "its grid has no blocks";
+  if (has_zero(launch.block)) return "its blocks have no threads";
+  if (threads > 1024) return fmt::format("a block has {:.0f} threads, and the most is 1,024", threads);
+  if (launch.block[2] > 64) return "a block may be at most 64 threads deep";
+  if (launch.grid[0] > INT32_MAX) return "a grid may be at most 2,147,483,647 blocks wide";
+  if (launch.grid[1] > 65535 || launch.grid[2] > 65535)
+    return "a grid may have at most 65,535 blocks in y and in z";
+  return {};
+}
+
+void explain_invalid_launch(const Launch& launch, std::string& reason, Finding& finding) {
+  constexpr std::uint32_t kSharedWithoutOptIn = 48 << 10;
+  finding.code = code::kInvalidConfiguration;
+  finding.blame = Blame::application;
+  reason = shape_problem(launch);
+  if (!reason.empty()) {
+    finding.help = {"correct the launch's grid and block; skip the launch when there is no work"};
+  } else if (launch.shared_bytes > kSharedWithoutOptIn) {
+    reason = fmt::format("its {} of dynamic shared memory are likely more than it may have",
+                         words::counted(launch.shared_bytes, "byte"));
+    finding.help = {
+        "above 48 KiB, set `cudaFuncAttributeMaxDynamicSharedMemorySize` first, within what this GPU has"};
+  } else {
+    reason = "the driver finds its configuration or its arguments invalid";
+    finding.help = {
+        "compare the block with the kernel's `__launch_bounds__`, and its shared memory with the GPU's"};
+  }
+}
+
+Finding launch_finding(const ProcessEvidence& evidence, const Recording& recording, const Refusal& refusal) {
+  const int number = refusal.call.error.value_or(0);
+  Finding finding{.code = code::kLaunchFailure,
+                  .kernel = describe_launch(evidence, recording, *refusal.launch)};
+  std::string reason = "the driver gave " + cuda_error_text(number);
+  if (const CudaError* error = find_cuda_error(number)) {
+    finding.code = error->code;
+    finding.blame = error->blame;
+    finding.help = {std::string(error->help)};
+    reason = error->meaning;
+  } else if (number == kInvalidValue && !refusal.launch->graph) {
+    explain_invalid_launch(*refusal.launch, reason, finding);
+  }
+  finding.message = fmt::format("{} never ran: {}", kernel_subject(finding), reason);
+  finding.surfaced_at = describe_call(evidence, refusal.call);
+  finding.notes.push_back(fmt::format("`{}` returned {}, and the launch was not tried again with success",
+                                      finding.surfaced_at->call, cuda_error_text(number)));
+  return finding;
+}
+
+void explain_allocation(const Recording& recording, const Call& call, Finding& finding) {
+  const bool on_host = call.name.find("Host") != std::string::npos;
+  if (on_host) {
+    finding.message = "the host has too little memory that can be pinned";
+    finding.help = {"pin less memory, or raise the job's memory limit"};
+  }
+  std::uint64_t held = 0;
+  for (const Allocation& allocation : recording.allocations) {
+    if (!allocation.launches_before_free && on_host == (allocation.kind == Allocation::Kind::pinned_host))
+      held += allocation.bytes;
+  }
+  finding.notes.push_back("it asked for " + words::counted(call.bytes.value_or(0), "byte"));
+  if (recording.allocations_complete)
+    finding.notes.back() += ", and still held " + words::counted(held, "byte") + " at its end";
+}
+
+Finding call_finding(const ProcessEvidence& evidence, const Recording& recording, const Call& call,
+                     const CudaError& error) {
+  Finding finding = refusal_finding(error, call.name);
+  finding.surfaced_at = describe_call(evidence, call);
+  finding.notes = {
+      fmt::format("{} returned {}", call_text(*finding.surfaced_at), cuda_error_text(error.number))};
+  if (call.allocates && code::kOutOfMemory == finding.code) explain_allocation(recording, call, finding);
+  return finding;
+}
+
+std::optional<Finding> judge_refusal(const ProcessEvidence& evidence, const Recording& recording,
+                                     const Refusal& refusal) {
+  const Call& call = refusal.call;
+  if (refusal.retried) return std::nullopt;
+  // Many programs never look at what a launch returned.
+  if (refusal.launch) return launch_finding(evidence, recording, refusal);
+  const CudaError* error = find_cuda_error(call.error.value_or(0));
+  if (error == nullptr || call.launches_before != recording.launch_count) return std::nullopt;
+  // The runtime meets these as it loads a kernel for its launch, which then never reaches the driver.
+  const bool nothing_ran = recording.launch_count == 0 && (code::kNoKernelImage == error->code.name ||
+                                                           code::kUnsupportedPtx == error->code.name);
+  if (!failed(evidence) && !nothing_ran) return std::nullopt;
+  return call_finding(evidence, recording, call, *error);
+}
+
+}  // namespace
+
+std::vector<Finding> judge_refusals(const ProcessEvidence& evidence) {
+  const Witnessed& witnessed = evidence.witnessed;
+  if (witnessed.start_error) {
+    if (!failed(evidence)) return {};
+    Finding finding = start_failure_finding(*witnessed.start_error, "cuInit");
+    finding.surfaced_at = describe_call(evidence, {.name = "cuInit", .error = witnessed.start_error});
+    weigh(evidence, witnessed.start_error_at.value_or(0), finding);
+    return {finding};
+  }
+  if (!evidence.recording || !evidence.outcome) return {};
+  std::vector<Finding> findings;
+  for (const Refusal& refusal : evidence.recording->refusals) {
+    std::optional<Finding> finding = judge_refusal(evidence, *evidence.recording, refusal);
+    if (!finding || std::ranges::count(findings, finding->message, &Finding::message) != 0) continue;
+    finding->warning = !failed(evidence);
+    weigh(evidence, seconds_of(refusal.call), *finding);
+    if (finding->warning)
+      finding->notes.emplace_back(evidence.recording->launch_count == 0
+                                      ? "none of its kernels ran, though it exited with status 0"
+                                      : "the program went on; if it expected this error, all is well");
+    findings.push_back(std::move(*finding));
+  }
+  std::ranges::stable_sort(findings, {}, &Finding::confidence);
+  findings.resize(std::min(findings.size(), kMostFindings));
+  return findings;
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,130 @@
+// The JSON keys of the values that both evidence and reports hold.
+#pragma once
+
+#include "base/enum_names.h"
+#include "base/json_mapping.h"
+#include "gpudiag/evidence.h"
+#include "gpudiag/node.h"
+
+namespace gpudiag {
+
+void fields(auto& field, Is<SourceFrame> auto& frame) {
+  field("file", frame.file);
+  field("line", frame.line);
+  field("function", frame.function);
+  field("text", frame.text);
+}
+
+void fields(auto& field, Is<Outcome> auto& outcome) {
+  field("ending", outcome.ending);
+  field("exit_status", outcome.exit_status);
+  field("signal", outcome.signal);
+  field("abandoned_pid", outcome.abandoned_pid);
+  field("start_error", outcome.start_error);
+  field("seconds", outcome.seconds);
+}
+
+void fields(auto& field, Is<Program> auto& program) {
+  field("name", program.name);
+  field("mode", program.mode);
+  field("outcome", program.outcome);
+  field("processes", program.processes);
+  field("launches", program.launches);
+  field("results_checked", program.results_checked);
+  field("job", program.job);
+  field("host", program.host);
+  field("gpus", program.gpus);
+  field("started_at", program.started_at);
+}
+
+void fields(auto& field, Is<ProcessResult> auto& process) {
+  field("host", process.host);
+  field("pid", process.pid);
+  field("rank", process.rank);
+  field("ranks", process.ranks);
+  field("state", process.state);
+  field("summary", process.summary);
+  field("unix_seconds", process.unix_seconds);
+  field("job_started_at", process.job_started_at);
+}
+
+void fields(auto& field, Is<LogQuote> auto& quote) {
+  field("file", quote.file);
+  field("line", quote.line);
+  field("text", quote.text);
+  field("count", quote.count);
+  field("ranks", quote.ranks);
+}
+
+void fields(auto& field, Is<Compiler> auto& compiler) {
+  field("name", compiler.name);
+  field("version", compiler.version);
+  field("stage", compiler.stage);
+  field("signal", compiler.signal);
+  field("command", compiler.command);
+  field("source", compiler.source);
+}
+
+void fields(auto& field, Is<Gap> auto& gap) {
+  field("what", gap.what);
+  field("why", gap.why);
+}
+
+void fields(auto& field, Is<Gpu> auto& gpu) {
+  field("index", gpu.index);
+  field("uuid", gpu.uuid);
+  field("name", gpu.name);
+  field("pci_address", gpu.pci_address);
+  field("compute_capability", gpu.compute_capability);
+  field("memory_bytes", gpu.memory_bytes);
+  field("free_bytes", gpu.free_bytes);
+  field("compute_mode", gpu.compute_mode);
+  field("mps", gpu.mps);
+  field("selected", gpu.selected);
+  field("nvml_index", gpu.nvml_index);
+  field("serial", gpu.serial);
+  field("part_number", gpu.part_number);
+  field("vbios", gpu.vbios);
+  field("gsp_firmware", gpu.gsp_firmware);
+  field("mig", gpu.mig);
+  field("counters", gpu.counters);
+}
+
+void fields(auto& field, Is<DriverFailure> auto& failure) {
+  field("call", failure.call);
+  field("error", failure.error);
+  field("message", failure.message);
+}
+
+void fields(auto& field, Is<Driver> auto& driver) {
+  field("version", driver.version);
+  field("cuda", driver.cuda);
+  field("library_version", driver.library_version);
+  field("failure", driver.failure);
+}
+
+void fields(auto& field, Is<Runtime> auto& runtime) {
+  field("cuda", runtime.cuda);
+  field("native_code", runtime.native_code);
+  field("ptx", runtime.ptx);
+}
+
+void fields(auto& field, Is<Xid> auto& xid) {
+  field("xid", xid.number);
+  field("gpu", xid.gpu);
+  field("unix_seconds", xid.unix_seconds);
+}
+
+void fields(auto& field, Is<Node> auto& node) {
+  field("host", node.host);
+  field("os", node.os);
+  field("kernel", node.kernel);
+  field("container", node.container);
+  field("cuda_visible_devices", node.visible_devices);
+  field("environment", node.environment);
+  field("driver", node.driver);
+  field("runtime", node.runtime);
+  field("gpus", node.gpus);
+}
+
+}  // namespace gpudiag

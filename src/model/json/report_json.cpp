@@ -1,0 +1,262 @@
+#include "gpudiag/report.h"
+#include "model/json/common_fields.h"
+
+namespace gpudiag {
+
+void fields(auto& field, Is<Argument> auto& argument) {
+  field("type", argument.type);
+  field("value", argument.value);
+  field("bytes", argument.bytes);
+  field("points_to", argument.points_to);
+}
+
+void fields(auto& field, Is<Kernel> auto& kernel) {
+  field("name", kernel.name);
+  field("graph", kernel.graph);
+  field("launch", kernel.launch);
+  field("launch_count", kernel.launch_count);
+  field("grid_id", kernel.grid_id);
+  field("grid", kernel.grid);
+  field("block", kernel.block);
+  field("shared_bytes", kernel.shared_bytes);
+  field("stream", kernel.stream);
+  field("arguments", kernel.arguments);
+  field("launched_from", kernel.launched_from);
+  field("replayed_from", kernel.replayed_from);
+  field("no_python_frame", kernel.no_python_frame);
+}
+
+void fields(auto& field, Is<MemoryBlock> auto& block) {
+  field("address", block.address);
+  field("bytes", block.bytes);
+  field("pool", block.pool);
+  field("allocated_at", block.allocated_at);
+  field("freed", block.freed);
+  field("freed_at", block.freed_at);
+}
+
+void fields(auto& field, Is<InstructionPlace> auto& place) {
+  field("function", place.function);
+  field("offset", place.offset);
+}
+
+void fields(auto& field, Is<Thread> auto& thread) {
+  field("block", thread.block);
+  field("index", thread.index);
+}
+
+void fields(auto& field, Is<Access> auto& access) {
+  field("kind", access.kind);
+  field("size", access.size);
+  field("space", access.space);
+  field("address", access.address);
+}
+
+void fields(auto& field, Is<WarpPlace> auto& place) {
+  field("kernel", place.kernel);
+  field("source", place.source);
+  field("offset", place.offset);
+  field("warps", place.warps);
+}
+
+void fields(auto& field, Is<SurfacedAt> auto& surfaced) {
+  field("call", surfaced.call);
+  field("bytes", surfaced.bytes);
+  field("error", surfaced.error);
+  field("error_name", surfaced.error_name);
+  field("source", surfaced.source);
+  field("repeats", surfaced.repeats);
+  field("after_launch", surfaced.after_launch);
+}
+
+void fields(auto& field, Is<LostLines> auto& lines) {
+  field("expected", lines.expected);
+  field("arrived", lines.arrived);
+  field("lost", lines.lost);
+  field("fifo_bytes", lines.fifo_bytes);
+  field("bytes_per_line", lines.bytes_per_line);
+  field("enough_bytes", lines.enough_bytes);
+  field("default_bytes", lines.default_bytes);
+  field("default_lines", lines.default_lines);
+}
+
+void fields(auto& field, Is<Mismatch> auto& mismatch) {
+  field("buffer", mismatch.buffer);
+  field("address", mismatch.address);
+  field("count", mismatch.count);
+  field("wrong", mismatch.wrong);
+  field("shift_bytes", mismatch.shift_bytes);
+  field("beyond_buffer", mismatch.beyond_buffer);
+}
+
+void fields(auto& field, Is<Topic> auto& topic) {
+  field("name", topic.name);
+  field("code", topic.code);
+  field("blame", topic.blame);
+  field("meaning", topic.meaning);
+  field("causes", topic.causes);
+  field("help", topic.help);
+}
+
+void fields(auto& field, Is<TimelineEntry> auto& entry) {
+  field("launch", entry.launch);
+  field("stream", entry.stream);
+  field("name", entry.name);
+  field("finished", entry.finished);
+}
+
+void fields(auto& field, Is<Finding> auto& finding) {
+  field("code", finding.code);
+  field("blame", finding.blame);
+  field("confidence", finding.confidence);
+  field("message", finding.message);
+  field("cause", finding.cause);
+  field("case", finding.case_name);
+  field("step", finding.step);
+  field("check", finding.check);
+  field("warning", finding.warning);
+  field("host", finding.host);
+  field("hosts", finding.hosts);
+  field("rank", finding.rank);
+  field("pid", finding.pid);
+  field("gpu", finding.gpu);
+  field("time", finding.time);
+  field("kernel", finding.kernel);
+  field("candidates", finding.candidates);
+  field("preceding", finding.preceding);
+  field("timeline", finding.timeline);
+  field("source", finding.source);
+  field("instruction", finding.instruction);
+  field("thread", finding.thread);
+  field("access", finding.access);
+  field("allocation", finding.allocation);
+  field("nearby", finding.nearby);
+  field("places", finding.places);
+  field("surfaced_at", finding.surfaced_at);
+  field("lines", finding.lines);
+  field("mismatch", finding.mismatch);
+  field("knock_on", finding.knock_on);
+  field("xid", finding.xid);
+  field("compiler", finding.compiler);
+  field("log", finding.log);
+  field("knock_on_errors", finding.knock_on_errors);
+  field("notes", finding.notes);
+  field("help", finding.help);
+}
+
+void fields(auto& field, Is<Verdict> auto& verdict) {
+  field("status", verdict.status);
+  field("blame", verdict.blame);
+  field("summary", verdict.summary);
+}
+
+void fields(auto& field, Is<Step> auto& step) {
+  field("name", step.name);
+  field("status", step.status);
+  field("detail", step.detail);
+  field("output", step.output);
+}
+
+void fields(auto& field, Is<CaseResult> auto& result) {
+  field("name", result.name);
+  field("status", result.status);
+  field("summary", result.summary);
+  field("seconds", result.seconds);
+  field("steps", result.steps);
+  field.always("findings", result.findings);
+}
+
+void fields(auto& field, Is<EvidenceSummary> auto& evidence) {
+  field("folder", evidence.folder);
+  field("used", evidence.used);
+  field("missing", evidence.missing);
+}
+
+void fields(auto& field, Is<CatalogEntry> auto& entry) {
+  field("name", entry.name);
+  field("summary", entry.summary);
+  field("raises_xid", entry.raises_xid);
+}
+
+void fields(auto& field, Is<Catalog> auto& catalog) {
+  field("cases", catalog.cases);
+  field("codes", catalog.codes);
+  field("checks", catalog.checks);
+}
+
+void fields(auto& field, Is<CheckResult> auto& result) {
+  field("gpu", result.gpu);
+  field("status", result.status);
+  field("detail", result.detail);
+  field("value", result.value);
+  field("limit", result.limit);
+  field("unit", result.unit);
+  field("action", result.action);
+}
+
+void fields(auto& field, Is<Check> auto& check) {
+  field("name", check.name);
+  field("status", check.status);
+  field("results", check.results);
+  field.always("findings", check.findings);
+}
+
+void fields(auto& field, Is<Health> auto& health) {
+  field("level", health.level);
+  field("gpus", health.gpus);
+  field("exercised", health.exercised);
+  field("seconds", health.seconds);
+}
+
+void fields(auto& field, Is<FleetNode> auto& node) {
+  field("host", node.host);
+  field("status", node.status);
+  field("time", node.time);
+  field("summary", node.summary);
+  field("gpus", node.gpus);
+}
+
+void fields(auto& field, Is<Fleet> auto& fleet) {
+  field("reports", fleet.reports);
+  field("jobs", fleet.jobs);
+  field("drain", fleet.drain);
+  field("missing", fleet.missing);
+  field("nodes", fleet.nodes);
+}
+
+void fields(auto& field, Is<Report> auto& report) {
+  field("schema_version", report.schema_version);
+  field("verdict", report.verdict);
+  field.always("findings", report.findings);
+  field("replay", report.replay);
+  field("redacted", report.redacted);
+  field("cases", report.cases);
+  field("health", report.health);
+  field("checks", report.checks);
+  field("kernel_log", report.kernel_log);
+  field("fleet", report.fleet);
+  field("catalog", report.catalog);
+  field("topics", report.topics);
+  field("program", report.program);
+  field("processes", report.processes);
+  field("ranks_not_seen", report.ranks_not_seen);
+  field("xids", report.xids);
+  field("tool_version", report.tool_version);
+  field("command", report.command);
+  field("time", report.time);
+  field("node", report.node);
+  field("evidence", report.evidence);
+}
+
+std::string render_json(const Report& report) { return json_text(mapping::write(report)); }
+
+Result<Report> parse_report(std::string_view json) {
+  const Result<Json> parsed = parse_json(json);
+  if (!parsed) return parsed.error();
+  if (const Result<> known = check_version(*parsed, "schema_version", kSchemaVersion, "a report"); !known) {
+    return known.error();
+  }
+  return from_json<Report>(*parsed);
+}
+
+}  // namespace gpudiag

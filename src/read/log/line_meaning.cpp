@@ -1,0 +1,239 @@
+#include "read/log/line_meaning.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include <csignal>
+#include "base/signals.h"
+#include "base/words.h"
+#include "knowledge/pages.h"
+#include "knowledge/xids.h"
+#include "read/log/triggers.h"
+
+namespace gpudiag {
+namespace {
+
+using Hits = std::vector<const Trigger*>;
+
+struct Matched {
+  const Message* entry = nullptr;
+  Match match;
+};
+
+Hits triggers_in(std::string_view text) {
+  std::vector<LiteralSet::Hit> found;
+  triggers().literals.find_all(text, found);
+  Hits hits;
+  for (const LiteralSet::Hit& hit : found) {
+    if (const Trigger* trigger = &triggers().all[hit.literal]; std::ranges::count(hits, trigger) == 0)
+      hits.push_back(trigger);
+  }
+  return hits;
+}
+
+std::optional<Matched> first_entry(std::string_view text, const Hits& hits) {
+  std::set<const Message*> entries;  // In the table's order.
+  for (const Trigger* hit : hits) entries.insert(hit->messages.begin(), hit->messages.end());
+  for (const Message* entry : entries) {
+    if (std::optional<Match> match = find_pattern(text, entry->pattern))
+      return Matched{entry, std::move(*match)};
+  }
+  return std::nullopt;
+}
+
+// Advice and release notes name errors too.
+bool is_only_mentioned(std::string_view text, std::size_t place) {
+  return contains_pattern(text.substr(0, place), wording::kProse);
+}
+
+bool is_reported(std::string_view text, const Match& name) {
+  const std::string rest = std::string(text.substr(0, name.begin)).append(text.substr(name.end));
+  return contains_pattern(rest, wording::kFailing) && !contains_pattern(text, wording::kLikeCode) &&
+         !is_only_mentioned(text, name.begin);
+}
+
+bool is_cudas(const Trigger& common, std::string_view text, std::size_t place) {
+  if (contains_pattern(text, wording::kOfTheHost) || contains_pattern(text, wording::kLikeCode)) return false;
+  if (code::kCallFailed == common.error->code.name)
+    return contains_pattern(text.substr(0, place), wording::kOfCuda);
+  return contains_pattern(text, wording::kOfTheGpu) && contains_pattern(text, wording::kFailing);
+}
+
+const CudaError* error_by_text(std::string_view text, const Hits& hits, bool common) {
+  for (const Trigger* hit : hits) {
+    if (hit->error == nullptr || hit->is_common != common) continue;
+    const std::size_t place = words::lower(text).find(words::lower(hit->text));
+    if (place != std::string::npos && !is_only_mentioned(text, place) &&
+        (!common || is_cudas(*hit, text, place)))
+      return hit->error;
+  }
+  return nullptr;
+}
+
+const CudaError* error_in_words(std::string_view text, const Hits& hits) {
+  if (const CudaError* error = error_by_text(text, hits, false)) return error;
+  const std::optional<Match> name = find_pattern(text, wording::kErrorName);
+  const CudaError* error = name && is_reported(text, *name) ? cuda_error_named((*name)["name"]) : nullptr;
+  return error != nullptr ? error : error_by_text(text, hits, true);
+}
+
+std::optional<Matched> last_resort(std::string_view text) {
+  if (!triggers().gpu_words.occurs_in(text) || contains_pattern(text, wording::kNoError) ||
+      contains_pattern(text, wording::kLikeCode))
+    return std::nullopt;
+  for (const Message& entry : last_resorts()) {
+    std::optional<Match> match = find_pattern(text, entry.pattern);
+    if (match && (match->captures.contains("name") ? is_reported(text, *match)
+                                                   : !is_only_mentioned(text, match->begin)))
+      return Matched{&entry, std::move(*match)};
+  }
+  return std::nullopt;
+}
+
+std::string filled(std::string_view text, const Match& match) {
+  std::string result;
+  for (std::size_t open = text.find('{'); open != std::string_view::npos; open = text.find('{')) {
+    const std::size_t close = text.find('}');
+    result.append(text.substr(0, open))
+        .append(match[std::string(text.substr(open + 1, close - open - 1))], 0, 200);
+    text.remove_prefix(close + 1);
+  }
+  result += text;
+  return result.ends_with(": ") ? result.substr(0, result.size() - 2) : result;
+}
+
+LogEvent event_from(const Matched& matched) {
+  const Message& entry = *matched.entry;
+  return {.role = entry.role,
+          .code = entry.code,
+          .blame = entry.blame,
+          .message = filled(entry.meaning, matched.match),
+          .help = filled(entry.help, matched.match),
+          .facts = matched.match.captures};
+}
+
+void make_unrecognised(LogEvent& event, std::string message) {
+  event.role = Role::symptom;
+  event.code = code::kUnrecognisedError;
+  event.message = std::move(message);
+}
+
+void take_error(const CudaError& error, LogEvent& event) {
+  const bool vague = code::is_among(error.code.name, {code::kCallFailed, code::kLaunchFailure});
+  // With no recording to go by, these two are blamed as they usually are.
+  const bool as_usual = code::is_among(error.code.name, {code::kIllegalInstruction, code::kOutOfMemory});
+  event.role = vague ? Role::symptom : Role::cause;
+  event.code = error.code;
+  event.blame = as_usual ? find_page(event.code)->blame : error.blame;
+  event.message = meaning_of(error);
+  event.help = as_usual || code::kLaunchFailure == event.code ? "" : error.help;
+  event.error = error.number;
+}
+
+void take_number(std::string_view text, int number, LogEvent& event) {
+  std::vector<const CudaError*> errors = cuda_errors_numbered(number);
+  // Only the runtime was ever renumbered.
+  if (contains_pattern(text, wording::kOfTheDriver))
+    std::erase_if(errors, [&](const CudaError* e) { return e->number != number; });
+  if (errors.size() == 1) {
+    take_error(*errors[0], event);
+  } else if (errors.empty()) {
+    make_unrecognised(event, fmt::format("the log has CUDA error {}, which no rule knows", number));
+  } else {
+    make_unrecognised(
+        event, fmt::format("the log has CUDA error {}, which is `{}` since CUDA 10.1 and was `{}` before",
+                           number, errors[0]->runtime_name(), errors[1]->runtime_name()));
+  }
+}
+
+void take_xid(int number, LogEvent& event) {
+  const XidKind* kind = find_xid(number);
+  if (kind == nullptr) {
+    make_unrecognised(event, fmt::format("the driver raised Xid {}, which no rule knows", number));
+    event.help = "look it up in NVIDIA's Xid catalogue, and run `nvidia-bug-report.sh` before any reboot";
+    return;
+  }
+  event.code = kind->code;
+  event.blame = kind->blame == Blame::none ? Blame::hardware : kind->blame;
+  event.message = fmt::format("{} (Xid {})", kind->meaning, number);
+  event.help = advice_for(*kind);
+  if (event.role == Role::cause && code::kLaunchFailure == event.code) event.role = Role::symptom;
+}
+
+// For an entry that leaves its meaning to a number or a code in the line.
+void complete(std::string_view text, LogEvent& event) {
+  if (const std::optional<int> xid = words::to_number<int>(event.fact("xid"))) {
+    take_xid(*xid, event);
+  } else if (const std::optional<int> number = words::to_number<int>(event.fact("error"))) {
+    take_number(text, *number, event);
+  } else if (const CodePage* page = find_page(event.fact("code"))) {
+    event.code = page->code;
+    event.blame = page->blame;
+  }
+}
+
+void add_circumstances(std::string_view text, LogEvent& event) {
+  event.thrown = contains_pattern(text, wording::kException);
+  for (const std::string_view pattern : {wording::kCall, wording::kHostPlace}) {
+    if (std::optional<Match> match = event.error ? find_pattern(text, pattern) : std::nullopt)
+      event.facts.merge(match->captures);
+  }
+  if (!can_be_handled(event)) return;
+  if (contains_pattern(text, wording::kHandled)) {
+    event.role = Role::handled;
+  } else if (contains_pattern(text, wording::kWarningLevel)) {
+    event.role = Role::warning;
+  }
+}
+
+}  // namespace
+
+bool can_be_handled(const LogEvent& event) {
+  return (event.role == Role::cause || event.role == Role::symptom) && !event.facts.contains("xid") &&
+         !code::is_kernel_fault(event.code) && !code::is_gpu_fault(event.code) &&
+         !code::is_compiler_failure(event.code);
+}
+
+std::optional<LogEvent> compiler_death(const std::string& command, int signal) {
+  const std::optional<Match> compiling = find_pattern(command, wording::kCompiling);
+  const bool crashed = is_crash_signal(signal);
+  if (!compiling || (!crashed && signal != SIGKILL) || contains_pattern(command, " --?run\\b"))
+    return std::nullopt;
+  const CodePage& page = *find_page((crashed ? code::kCompilerCrash : code::kCompilerKilled).name);
+  return LogEvent{.role = Role::symptom,
+                  .code = page.code,
+                  .blame = page.blame,
+                  .message = fmt::format("`{}` or one of its stages {} signal {}", (*compiling)["compiler"],
+                                         crashed ? "crashed with" : "was ended from outside, by", signal),
+                  .facts = {{"compiler", (*compiling)["compiler"]}, {"signal", std::to_string(signal)}}};
+}
+
+std::optional<LogEvent> meaning_of(const LogLine& line) {
+  const std::string_view text = line.text;
+  const Hits hits = triggers_in(line.whole);
+  std::optional<Matched> matched = first_entry(text, hits);
+  const Role role = matched ? matched->entry->role : Role::symptom;
+  if (role == Role::harmless) return std::nullopt;
+  if (role == Role::frame || role == Role::command || role == Role::place) return event_from(*matched);
+
+  const bool is_settled = role == Role::cause || role == Role::warning;
+  const CudaError* error = is_settled ? nullptr : error_in_words(text, hits);
+  if (error == nullptr && (!matched || role == Role::host_failure)) {
+    if (std::optional<Matched> resort = last_resort(text)) matched = std::move(resort);
+  }
+  if ((error == nullptr && !matched) || contains_pattern(text, wording::kSourceCode)) return std::nullopt;
+  if (error == nullptr && is_only_mentioned(text, matched->match.begin)) return std::nullopt;
+
+  LogEvent event = matched ? event_from(*matched) : LogEvent();
+  if (error != nullptr) {
+    take_error(*error, event);
+  } else if (event.code.empty()) {
+    complete(text, event);
+  }
+  if (event.code.empty() && event.role == Role::cause) return std::nullopt;
+  add_circumstances(text, event);
+  return event;
+}
+
+}  // namespace gpudiag

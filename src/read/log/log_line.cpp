@@ -1,0 +1,139 @@
+#include "read/log/log_line.h"
+
+#include <chrono>
+#include <cmath>
+
+#include "base/json_mapping.h"
+#include "knowledge/prefixes.h"
+#include "read/log/line_finder.h"
+
+namespace gpudiag {
+namespace {
+
+constexpr int kMostPrefixes = 8;
+constexpr double kDay = 86'400;
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kBlanks = " \t\r\n";
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
+  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
+}
+
+int number_or(std::string_view digits, int otherwise) {
+  return words::to_number<int>(digits).value_or(otherwise);
+}
+
+double decimal(std::string text) {
+  std::ranges::replace(text, ',', '.');
+  double value = 0;
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  return value;
+}
+
+// The outermost time counts, unless one inside says more.
+void take_stamp(const Match& prefix, Stamp& stamp) {
+  if (!prefix["uptime"].empty()) stamp.uptime = decimal(prefix["uptime"]);
+  const std::string clock = prefix["clock"];
+  const std::string zone = prefix["zone"];
+  if (clock.empty() || (stamp.seconds && (stamp.has_zone || zone.empty()))) return;
+
+  constexpr std::string_view kMonths = "JanFebMarAprMayJunJulAugSepOctNovDec";
+  const int month = number_or(prefix["month"], static_cast<int>(kMonths.find(prefix["month"]) / 3) + 1);
+  const std::chrono::year_month_day date =
+      std::chrono::year(number_or(prefix["year"], 2000)) / month / number_or(prefix["day"], 0);
+  if (!date.ok()) return;
+  double seconds = static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count()) * kDay +
+                   decimal(clock.substr(0, 2)) * 3600 + decimal(clock.substr(3, 2)) * 60 +
+                   decimal(clock.substr(6));
+  if (zone.size() >= 5)
+    seconds -= (zone[0] == '-' ? -60 : 60) *
+               (decimal(zone.substr(1, 2)) * 60 + decimal(zone.substr(zone.size() - 2)));
+  stamp = {seconds, !prefix["year"].empty(), !zone.empty(), stamp.uptime};
+}
+
+std::optional<Match> first_prefix(std::string_view text) {
+  for (const std::string_view pattern : kPrefixes) {
+    if (std::optional<Match> prefix = match_start(text, pattern)) return prefix;
+  }
+  return std::nullopt;
+}
+
+std::string_view take_prefixes(std::string_view text, LogLine& line) {
+  for (int count = 0; count < kMostPrefixes; ++count) {
+    text = trimmed(text);
+    const std::optional<Match> prefix = first_prefix(text);
+    const std::size_t length = prefix ? prefix->end - (*prefix)["rest"].size() : 0;
+    if (length == 0) break;
+    text.remove_prefix(length);
+    take_stamp(*prefix, line.stamp);
+    for (const char* name : {"rank", "label", "local_rank", "host", "pid"}) {
+      if (prefix->captures.contains(name)) line.origin[name] = (*prefix)[name];
+    }
+  }
+  return trimmed(text);
+}
+
+void settle_rank(LogLine& line) {
+  Captures& origin = line.origin;
+  if (origin.contains("rank")) {
+    // A launcher inside a launcher, as torchrun under srun.
+    if (origin.contains("label") && origin["label"] != origin["rank"]) origin["no_ranks"] = "1";
+  } else if (const std::optional<Match> named = find_pattern(line.text, kRankInText)) {
+    origin["rank"] = named->captures.begin()->second;
+  } else if (origin.contains("label") && !origin.contains("local_rank")) {
+    origin["rank"] = origin["label_as_rank"] = origin["label"];
+  }
+}
+
+std::string text_under(const Json& object, const char* key) {
+  const auto value = object.find(key);
+  return value != object.end() && value->is_string() ? value->get<std::string>() : "";
+}
+
+// The texts that a line of JSON holds. Its time and its host go to `outer`.
+std::string take_json(std::string_view text, LogLine& outer) {
+  if (!text.starts_with('{') || !text.ends_with('}')) return {};
+  const Json object = Json::parse(text, nullptr, false);
+  std::string inner;
+  for (const char* key : kTextKeys)
+    inner += text_under(object, key).empty() ? "" : text_under(object, key) + "\n";
+  for (const char* key : kTimeKeys) take_prefixes(text_under(object, key), outer);
+  for (const char* key : kHostKeys) {
+    if (!text_under(object, key).empty()) outer.origin["host"] = text_under(object, key);
+  }
+  std::ranges::replace(inner, '\r', '\n');
+  return inner;
+}
+
+}  // namespace
+
+std::vector<LogLine> unwrap_line(std::string_view line) {
+  LogLine outer{.whole = std::string(line)};
+  outer.text = take_prefixes(line, outer);
+  const std::string inner = take_json(outer.text, outer);
+  std::vector<LogLine> lines;
+  std::string room;
+  for (const std::string_view part : words::split(without_escapes(inner, room), '\n')) {
+    if (part.empty()) continue;
+    LogLine& next =
+        lines.emplace_back(LogLine{.whole = std::string(part), .origin = outer.origin, .stamp = outer.stamp});
+    next.text = take_prefixes(part, next);
+  }
+  if (lines.empty()) lines.push_back(std::move(outer));
+  for (LogLine& each : lines) settle_rank(each);
+  return lines;
+}
+
+std::optional<double> seconds_between(const Stamp& from, const Stamp& to, bool same_file) {
+  if (!from.seconds || !to.seconds)
+    return same_file && from.uptime && to.uptime ? std::optional(*to.uptime - *from.uptime) : std::nullopt;
+  double seconds = *to.seconds - *from.seconds;
+  const bool alike = from.has_year == to.has_year;
+  if (!from.has_year || !to.has_year) seconds = std::remainder(seconds, (alike ? 366 : 365.25) * kDay);
+  if (alike && from.has_zone == to.has_zone && (same_file || from.has_zone)) return seconds;
+  // Leap days, too, blur a date without its year.
+  return std::abs(seconds) > (alike ? 1.1 : 2.1) * kDay ? std::optional(seconds) : std::nullopt;
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,19 @@
+// Takes off a line what launchers, journals and container engines have wrapped it in.
+#pragma once
+
+#include "base/pattern.h"
+#include "model/log_evidence.h"
+
+namespace gpudiag {
+
+struct LogLine {
+  std::string whole;
+  std::string text;  // Without prefixes, or blanks at either end.
+  Captures origin;   // `rank`, `local_rank`, `host` and `pid`.
+  Stamp stamp;
+};
+
+// A line of JSON may hold several.
+std::vector<LogLine> unwrap_line(std::string_view line);
+
+}  // namespace gpudiag

@@ -1,0 +1,54 @@
+// Reads logs into evidence. Time is linear in their size, and memory does not grow with it.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "read/log/event_tally.h"
+#include "read/log/line_finder.h"
+#include "read/log/log_line.h"
+
+namespace gpudiag {
+
+// One log. It joins the lines that belong together: a traceback, its error, and the details below it.
+class LogReader {
+ public:
+  LogReader(std::string name, EventTally& tally);
+  LogReader(const LogReader&) = delete;
+  LogReader& operator=(const LogReader&) = delete;
+
+  void feed(std::string_view bytes) { finder_.feed(bytes); }
+  void feed(const LineFinder::Skimmed& piece) { finder_.feed(piece); }
+  void finish();
+
+ private:
+  // What is under way in one process. Those of a job print into one log at once.
+  struct Speaker {
+    std::optional<LogEvent> open;  // It may yet get details.
+    std::deque<SourceFrame> frames;
+    std::uint64_t last_frame_line = 0;
+  };
+
+  void take(const LogLine& line, std::uint64_t number);
+  const std::optional<LogEvent>& remembered_meaning(const LogLine& line);
+  void take_places(const LogEvent& event);
+  void take_command(const LogEvent& event);
+  static void take_detail(LogEvent detail, std::uint64_t number, Speaker& speaker);
+  void open(LogEvent event, const LogLine& line, std::uint64_t number, Speaker& speaker);
+  void close(Speaker& speaker);
+  void find_command(LogEvent& event) const;
+
+  std::string name_;
+  std::string rank_in_name_;
+  EventTally& tally_;
+  LineFinder finder_;
+  std::map<std::string, Speaker> speakers_;
+  std::unordered_map<std::string, std::optional<LogEvent>> meanings_;
+  std::optional<std::uint64_t> last_event_line_;
+  std::string next_host_;
+  std::deque<std::string> commands_;                    // The latest first.
+  std::pair<std::uint64_t, std::string> last_command_;  // With its line.
+  std::string failed_target_;                           // Ninja names it before the compiler's output.
+};
+
+}  // namespace gpudiag

@@ -1,0 +1,48 @@
+#include "read/log/triggers.h"
+
+#include <algorithm>
+
+#include "base/words.h"
+
+namespace gpudiag {
+namespace {
+
+using enum Trigger::Wakes;
+
+Triggers gather() {
+  std::vector<Trigger> all;
+  const auto add = [&](std::string_view text, Trigger::Wakes wakes) -> Trigger& {
+    const auto found = std::ranges::find(all, text, &Trigger::text);
+    Trigger& trigger = found != all.end() ? *found : all.emplace_back(Trigger{.text = text});
+    trigger.wakes = std::max(trigger.wakes, wakes);
+    return trigger;
+  };
+  for (const Message& message : messages()) {
+    Trigger::Wakes wakes = message.role == Role::detail ? after_an_error : always;
+    if (message.role == Role::harmless) wakes = never;
+    for (const std::string_view text : words::split(message.triggers, '|'))
+      add(text, wakes).messages.push_back(&message);
+  }
+  for (const CudaError& error : cuda_errors()) {
+    for (const std::string_view text : words::split(error.spelling.texts, '|')) {
+      const bool is_common = text.starts_with('~');
+      Trigger& trigger = add(text.substr(is_common ? 1 : 0), always);
+      trigger.error = &error;
+      trigger.is_common = is_common;
+    }
+  }
+  for (const std::string_view word : words::split(kFailureWords, '|')) add(word, with_a_gpu_word);
+
+  std::vector<std::string_view> texts(all.size());
+  std::ranges::transform(all, texts.begin(), &Trigger::text);
+  return {std::move(all), LiteralSet(texts), LiteralSet(words::split(kGpuWords, '|'))};
+}
+
+}  // namespace
+
+const Triggers& triggers() {
+  static const Triggers known = gather();
+  return known;
+}
+
+}  // namespace gpudiag

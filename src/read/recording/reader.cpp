@@ -1,0 +1,360 @@
+#include "read/recording/reader.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "base/bytes.h"
+#include "base/enum_names.h"
+#include "base/words.h"
+#include "contract/recording_format.h"
+
+namespace gpudiag {
+namespace {
+
+constexpr std::size_t kMostBytes = std::size_t{8} << 20U;
+constexpr std::size_t kLongestText = std::size_t{16} << 10U;  // Every event may repeat it.
+
+constexpr std::array<std::size_t, format::kSectionCount> kLeastEntryBytes = {
+    sizeof(format::Stream), 1,
+    sizeof(format::Event),  sizeof(format::Event),
+    sizeof(format::Event),  sizeof(format::Module),
+    sizeof(format::Frames), sizeof(format::Allocation),
+    sizeof(format::Context)};
+
+class RecordingFile {
+ public:
+  static Result<RecordingFile> open(std::string_view bytes) {
+    if (!bytes.starts_with(format::kMagic)) {
+      return Error{format::kMagic.starts_with(bytes) ? "it is empty, or cut off in its first bytes"
+                                                     : "it is not a recording of gpudiag's"};
+    }
+    const auto header = load<format::Header>(bytes);
+    if (header.version > format::kVersion) {
+      return Error{
+          fmt::format("it is a recording of version {}, and this gpudiag reads up to version {}; "
+                      "use a newer gpudiag",
+                      header.version, format::kVersion)};
+    }
+    if (bytes.size() < sizeof header) return Error{"it is cut off inside its header"};
+    if (bytes.size() > kMostBytes) return Error{"it is larger than the limit for a recording, 8 MiB"};
+    for (std::size_t i = 0; i < format::kSectionCount; ++i) {
+      if (header.sections[i].entry_bytes < kLeastEntryBytes[i]) return Error{"its header is damaged"};
+    }
+    return RecordingFile{bytes, header};
+  }
+
+  [[nodiscard]] std::uint64_t used_bytes(std::size_t index) const {
+    const format::Section& section = header.sections[index];
+    return std::min<std::uint64_t>(section.count, section.capacity) * section.entry_bytes;
+  }
+
+  // The entries in use, as far as the file holds them.
+  [[nodiscard]] std::string_view section(std::size_t index) const {
+    return slice(bytes, header.sections[index].offset, used_bytes(index));
+  }
+
+  [[nodiscard]] bool is_whole(std::size_t index) const { return section(index).size() == used_bytes(index); }
+
+  template <typename Entry>
+  [[nodiscard]] std::vector<Entry> entries(format::SectionIndex index) const {
+    const std::size_t step = header.sections[index].entry_bytes;
+    std::vector<Entry> all;
+    for (std::string_view rest = section(index); rest.size() >= step; rest.remove_prefix(step)) {
+      all.push_back(load<Entry>(rest));
+    }
+    return all;
+  }
+
+  [[nodiscard]] std::string_view text(format::TextRef reference) const {
+    const std::string_view entry = slice(section(format::kText), reference);
+    const auto length = load_at<std::uint32_t>(entry, 0);
+    const std::string_view found = slice(entry, sizeof length, length);
+    return reference != 0 && found.size() == length ? found.substr(0, kLongestText) : std::string_view();
+  }
+
+  std::string_view bytes;
+  format::Header header;
+};
+
+ReturnAddresses site_of(const format::Frames& frames) {
+  return {frames.begin(), std::ranges::find(frames, 0)};
+}
+
+std::optional<int> error_of(const format::Event& event) {
+  return event.result != 0 ? std::optional(event.result) : std::nullopt;
+}
+
+Launch to_launch(const RecordingFile& file, const format::Event& event) {
+  Launch launch{.number = event.launch,
+                .previous = event.previous,
+                .context = event.context,
+                .stream = event.stream,
+                .kernel = std::string(file.text(event.kernel)),
+                .graph = event.kind == format::EventKind::kGraphLaunch,
+                .prints = (event.flags & format::kPrints) != 0,
+                .breadcrumb = (event.flags & format::kBreadcrumbQueued) != 0,
+                .untracked = (event.flags & format::kUntracked) != 0,
+                .finished = (event.flags & format::kBlocked) != 0,
+                .no_python_frame = (event.flags & format::kNoPythonFrame) != 0,
+                .grid = event.grid,
+                .block = event.block,
+                .shared_bytes = event.shared_bytes,
+                .least_grid_id = event.least_grid_id,
+                .error = error_of(event),
+                .time_unix_ns = event.time_unix_ns,
+                .site = site_of(event.frames)};
+  const std::string_view sizes = file.text(event.argument_sizes);
+  std::span<const std::uint8_t> rest = event.arguments;
+  for (std::size_t i = 0; i < sizes.size() / sizeof(std::uint16_t); ++i) {
+    const auto size = load_at<std::uint16_t>(sizes, i);
+    if (size == 0 || size > rest.size()) return launch;
+    launch.arguments.emplace_back(rest.begin(), rest.begin() + size);
+    rest = rest.subspan(size);
+  }
+  if (event.argument_sizes == 0 || !file.is_whole(format::kText)) return launch;
+  launch.arguments_complete = (event.flags & format::kArgumentsComplete) != 0;
+  if ((event.flags & format::kHasDigest) != 0) launch.digest = event.digest;
+  return launch;
+}
+
+Call to_call(const RecordingFile& file, const format::Event& event) {
+  Call call{.name = std::string(file.text(event.call)),
+            .launches_before = event.launch,
+            .context = event.context,
+            .allocates = event.kind == format::EventKind::kAllocation,
+            .error = error_of(event),
+            .time_unix_ns = event.time_unix_ns,
+            .site = site_of(event.frames)};
+  if (event.kind == format::EventKind::kCopy) call.source = Address{event.source};
+  if (call.source || call.allocates) call.bytes = event.bytes;
+  return call;
+}
+
+bool is_launch(const format::Event& event) {
+  return event.kind == format::EventKind::kLaunch || event.kind == format::EventKind::kGraphLaunch;
+}
+
+// Oldest first. `complete` is set to whether they are all that were ever written.
+std::vector<format::Event> events_in(const RecordingFile& file, format::SectionIndex index, bool& complete) {
+  std::vector<format::Event> events = file.entries<format::Event>(index);
+  std::erase_if(events, [](const format::Event& event) { return event.sequence == 0; });
+  std::ranges::sort(events, {}, &format::Event::sequence);
+  complete = events.size() == file.header.sections[index].count;
+  return events;
+}
+
+// Needs the streams.
+void mark_finished(const std::vector<format::Event>& events, Recording& recording) {
+  constexpr std::uint64_t kAllStreams = UINT64_MAX;
+  std::map<std::pair<std::uint32_t, std::uint64_t>, std::uint64_t> reached;
+  for (const StreamProgress& stream : recording.streams)
+    reached[{stream.context, stream.stream}] = stream.completed;
+  for (const format::Event& event : events) {
+    const bool whole = event.kind == format::EventKind::kContextWait;
+    if (!whole && event.kind != format::EventKind::kStreamWait) continue;
+    std::uint64_t& launch = reached[{event.context, whole ? kAllStreams : event.stream}];
+    launch = std::max(launch, event.previous);
+  }
+  for (Launch& launch : recording.launches) {
+    const auto own = reached.find({launch.context, launch.stream});
+    const auto all = reached.find({launch.context, kAllStreams});
+    if (recording.breadcrumbs) {
+      // A stream gives up its place in the table only when it is idle.
+      launch.finished |= !launch.untracked &&
+                         (own == reached.end() ? recording.progress_complete : launch.number <= own->second);
+    } else {
+      launch.finished |= (own != reached.end() && launch.number <= own->second) ||
+                         (all != reached.end() && launch.number <= all->second);
+    }
+  }
+  if (recording.breadcrumbs || recording.events_complete) return;
+  // Without breadcrumbs, an overwritten launch is known to have finished only from a wait for its whole
+  // context.
+  recording.progress_complete =
+      !recording.launches.empty() && std::ranges::all_of(recording.gpus, [&](const auto& gpu) {
+        return reached[{gpu.first, kAllStreams}] + 1 >= recording.launches[0].number;
+      });
+}
+
+void read_events(const RecordingFile& file, Recording& recording) {
+  const std::vector<format::Event> events = events_in(file, format::kEvents, recording.events_complete);
+  for (const format::Event& event : events) {
+    if (event.kind == format::EventKind::kStreamWait || event.kind == format::EventKind::kContextWait)
+      continue;
+    if (is_launch(event)) recording.launches.push_back(to_launch(file, event));
+    if (!is_launch(event) || event.result != 0) recording.calls.push_back(to_call(file, event));
+    if (format::is_sticky(event.result) && !recording.fault) recording.fault = recording.calls.back();
+  }
+  mark_finished(events, recording);
+
+  for (const format::Event& node : events_in(file, format::kGraphNodes, recording.graph_nodes_complete))
+    recording.graph_nodes.push_back(to_launch(file, node));
+  bool all_refusals = false;
+  for (const format::Event& event : events_in(file, format::kRefusals, all_refusals)) {
+    recording.refusals.push_back({to_call(file, event),
+                                  is_launch(event) ? std::optional(to_launch(file, event)) : std::nullopt,
+                                  (event.flags & format::kRetried) != 0});
+  }
+  std::ranges::sort(recording.refusals, {}, [](const Refusal& refusal) { return refusal.call.time_unix_ns; });
+}
+
+void read_python_frames(const RecordingFile& file, Recording& recording) {
+  std::set<std::uint64_t> numbers;
+  for (const ReturnAddresses& site : all_sites(recording)) numbers.insert(site.begin(), site.end());
+  for (const std::uint64_t number : numbers) {
+    const auto frame = std::bit_cast<format::PythonFrame>(number);
+    if (frame.is_python == 0 || file.text(frame.file).empty()) continue;
+    recording.python_frames[number] = {
+        {.file = std::string(file.text(frame.file)),
+         .line = frame.line != 0 ? std::optional<std::uint32_t>(frame.line) : std::nullopt,
+         .function = std::string(file.text(frame.function))}};
+  }
+}
+
+void read_streams(const RecordingFile& file, Recording& recording) {
+  for (const format::Stream& stream : file.entries<format::Stream>(format::kStreams)) {
+    if (stream.in_use == 0) continue;
+    // A breadcrumb is the low half of a number that is at most `submitted`.
+    const std::uint32_t behind = static_cast<std::uint32_t>(stream.submitted) - stream.breadcrumb;
+    recording.streams.push_back({stream.context, stream.stream, stream.submitted,
+                                 stream.submitted - std::min<std::uint64_t>(behind, stream.submitted)});
+  }
+  recording.progress_complete = file.is_whole(format::kStreams);
+}
+
+void read_allocations(const RecordingFile& file, Recording& recording) {
+  const std::vector<format::Frames> sites = file.entries<format::Frames>(format::kSites);
+  const auto site = [&](std::uint32_t number) {
+    return number >= 1 && number <= sites.size() ? site_of(sites[number - 1]) : ReturnAddresses();
+  };
+  for (const format::Allocation& entry : file.entries<format::Allocation>(format::kAllocations)) {
+    constexpr auto kPools =
+        name_list("", "PyTorch", "XLA", "CuPy", "TensorFlow", "RMM", "the offload runtime");
+    const auto pool = static_cast<std::size_t>(entry.pool);
+    const bool known =
+        entry.kind >= format::AllocationKind::kDevice && entry.kind <= format::AllocationKind::kPinnedHost;
+    recording.allocations.push_back(
+        {.kind = known ? static_cast<Allocation::Kind>(static_cast<int>(entry.kind) - 1)
+                       : Allocation::Kind::device,
+         .address = {entry.address},
+         .bytes = entry.bytes,
+         .context = entry.context,
+         .pool = std::string(pool < kPools.size() ? kPools.at(pool) : "a library"),
+         .launches_before = entry.launches_before,
+         .launches_before_free = entry.freed != 0 ? std::optional(entry.launches_before_free) : std::nullopt,
+         .site = site(entry.site),
+         .free_site = site(entry.free_site)});
+  }
+  recording.allocations_complete = file.is_whole(format::kAllocations);
+}
+
+void read_troubles(const RecordingFile& file, Recording& recording) {
+  const auto has = [&](format::Trouble trouble) { return (file.header.troubles & trouble) != 0; };
+  std::vector<std::string>& problems = recording.problems;
+  for (std::size_t i = 0; i < format::kSectionCount; ++i) {
+    if (file.is_whole(i)) continue;
+    problems.push_back(
+        fmt::format("the recording is cut off after {}", words::counted(file.bytes.size(), "byte")));
+    break;
+  }
+  if (has(format::kTapRefused)) {
+    problems.push_back(fmt::format("CUPTI refused the recorder with error {}; is another profiler attached?",
+                                   file.header.trouble_detail));
+  }
+  if (has(format::kBreadcrumbsRefused)) {
+    problems.push_back(fmt::format("the driver would not map the recording for breadcrumbs (error {})",
+                                   file.header.trouble_detail));
+  }
+  if (has(format::kStopped)) problems.emplace_back("the recorder stopped early, after an error of its own");
+  if (has(format::kUnknownPython))
+    problems.emplace_back(
+        "this gpudiag reads the frames of CPython 3.10 to 3.15 with a GIL, and this Python is another");
+  if (has(format::kTextFull)) problems.emplace_back("the recording had no room for some kernels' names");
+  if (has(format::kAllocationsOverflowed)) {
+    problems.emplace_back("the program had more live allocations than the recording holds");
+    recording.allocations_complete = false;
+  }
+  // An untracked launch is known only from its event.
+  if (has(format::kStreamsOverflowed) && !recording.events_complete) recording.progress_complete = false;
+  if (has(format::kTapRefused) || has(format::kStopped)) {
+    recording.allocations_complete = recording.progress_complete = recording.events_complete = false;
+  }
+}
+
+}  // namespace
+
+Result<Recording> read_recording(std::string_view bytes) {
+  const Result<RecordingFile> file = RecordingFile::open(bytes);
+  if (!file) return file.error();
+  const format::Header& header = file->header;
+
+  Recording recording{.pid = header.pid,
+                      .breadcrumbs = (header.state & format::kLeavesBreadcrumbs) != 0,
+                      .launch_count = header.launches};
+  if (header.rank >= 0) recording.rank = header.rank;
+  if (header.ranks > 0) recording.ranks = header.ranks;
+  for (const format::Context& context : file->entries<format::Context>(format::kContexts))
+    recording.gpus[context.id] = words::gpu_uuid(context.gpu_uuid);
+  recording.errors_after_fault = header.errors_after_fault;
+  if (header.printf_fifo_bytes != 0) recording.printf_fifo_bytes = header.printf_fifo_bytes;
+  if (header.printf_fifo_default_bytes != 0)
+    recording.printf_fifo_default_bytes = header.printf_fifo_default_bytes;
+  for (const format::Module& module : file->entries<format::Module>(format::kModules)) {
+    constexpr std::size_t kMostModules = 4096;
+    if (recording.modules.size() == kMostModules) break;
+    const std::string_view id = file->text(module.build_id);
+    recording.modules.push_back({std::string(file->text(module.path)), Bytes(id.begin(), id.end()),
+                                 module.load_bias, module.begin, module.end});
+  }
+  read_streams(*file, recording);
+  read_events(*file, recording);
+  read_allocations(*file, recording);
+  read_python_frames(*file, recording);
+  read_troubles(*file, recording);
+  return recording;
+}
+
+std::set<ReturnAddresses> all_sites(const Recording& recording) {
+  std::set<ReturnAddresses> all;
+  const auto add = [&](const ReturnAddresses& site) { all.insert(site); };
+  for (const Launch& launch : recording.launches) add(launch.site);
+  for (const Launch& node : recording.graph_nodes) add(node.site);
+  for (const Call& call : recording.calls) add(call.site);
+  for (const Refusal& refusal : recording.refusals) add(refusal.call.site);
+  for (const Allocation& allocation : recording.allocations) {
+    add(allocation.site);
+    add(allocation.free_site);
+  }
+  return all;
+}
+
+Pulse read_pulse(std::string_view bytes) {
+  const Result<RecordingFile> file = RecordingFile::open(bytes);
+  if (!file) return {};
+  Pulse pulse{.faulted = (file->header.state & format::kFaulted) != 0};
+  for (const format::Stream& stream : file->entries<format::Stream>(format::kStreams)) {
+    if (stream.in_use == 0) continue;
+    pulse.busy |= static_cast<std::int32_t>(stream.queued - stream.breadcrumb) > 0;
+    pulse.progress += stream.breadcrumb;
+  }
+  if ((file->header.troubles & format::kStopped) != 0) pulse.busy = false;
+  return pulse;
+}
+
+Result<std::string> compact_recording(std::string_view bytes) {
+  const Result<RecordingFile> file = RecordingFile::open(bytes);
+  if (!file) return file.error();
+  format::Header header = file->header;
+  std::string compact(sizeof header, '\0');
+  for (std::size_t i = 0; i < format::kSectionCount; ++i) {
+    if (!file->is_whole(i)) return std::string(bytes);  // Packing would hide where it was cut.
+    header.sections[i].offset = compact.size();
+    compact += file->section(i);
+  }
+  std::memcpy(compact.data(), &header, sizeof header);
+  return compact;
+}
+
+}  // namespace gpudiag

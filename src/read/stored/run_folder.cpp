@@ -1,0 +1,93 @@
+#include "read/stored/run_folder.h"
+
+#include "model/json/survey_fields.h"
+#include "read/stored/evidence_json.h"
+#include "read/stored/process_folder.h"
+
+namespace gpudiag {
+
+constexpr auto names(Variant::Role /*tag*/) { return name_list("faulty", "control", "fixed", "dump"); }
+
+void fields(auto& field, Is<KnownAnswer> auto& answer) {
+  field("code", answer.code);
+  field("kernel", answer.kernel);
+  field("launch", answer.launch);
+  field("grid", answer.grid);
+  field("block", answer.block);
+  field("surfaced_bytes", answer.surfaced_bytes);
+  field("shift_bytes", answer.shift_bytes);
+}
+
+void fields(auto& field, Is<Variant> auto& variant) {
+  field("name", variant.name);
+  field("role", variant.role);
+  field("purpose", variant.purpose);
+}
+
+void fields(auto& field, Is<Case> auto& each) {
+  field("name", each.name);
+  field("summary", each.summary);
+  field("raises_xid", each.raises_xid);
+  field("answer", each.answer);
+  field("variants", each.variants);
+}
+
+void fields(auto& field, Is<CompilerTrial> auto& trial) {
+  field("compiler", trial.compiler);
+  field("build", trial.build);
+  field("run", trial.run);
+}
+
+void fields(auto& field, Is<ToolchainTrials> auto& toolchain) {
+  field("trials", toolchain.trials);
+  field("passed_over", toolchain.passed_over);
+}
+
+void fields(auto& field, Is<Manifest> auto& manifest) {
+  field("tool_version", manifest.tool_version);
+  field("time", manifest.time);
+  field("replay", manifest.replay);
+  fields(field, manifest.survey);
+  field("cases", manifest.cases);
+  field("toolchain", manifest.toolchain);
+}
+
+namespace {
+
+// Names become paths, which must stay inside the folder.
+bool is_plain(const std::string& name) {
+  return !name.empty() &&
+         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
+}
+
+bool is_sound(const Case& each) {
+  return is_plain(each.name) && !each.variants.empty() &&
+         std::ranges::all_of(each.variants, is_plain, &Variant::name);
+}
+
+}  // namespace
+
+Result<> write_manifest(const fs::path& folder, const Manifest& manifest) {
+  return write_evidence_file(folder / kManifestFile, manifest);
+}
+
+Result<Manifest> read_manifest(const fs::path& folder) {
+  const fs::path path = folder / kManifestFile;
+  Result<Manifest> manifest = read_evidence_file<Manifest>(path);
+  if (manifest && ((manifest->cases.empty() && !manifest->toolchain) ||
+                   !std::ranges::all_of(manifest->cases, is_sound))) {
+    return Error{fmt::format("cannot read `{}`: its list of cases is damaged", path.string())};
+  }
+  return manifest;
+}
+
+CaseEvidence read_case_evidence(const fs::path& folder, const Case& each) {
+  CaseEvidence evidence;
+  for (const Variant& variant : each.variants) {
+    const fs::path path = folder / variant_folder(each, variant);
+    evidence.push_back(is_there(path) ? std::optional(read_process_folder(path)) : std::nullopt);
+  }
+  return evidence;
+}
+
+}  // namespace gpudiag
