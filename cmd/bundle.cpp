@@ -28,8 +28,10 @@ std::string listing(const Bundled& bundled, const BundleOptions& options, bool w
   for (const Gap& gap : bundled.left_out) left_out.push_back(gap.what + ": " + gap.why);
   put("included", bundled.included);
   put("left out", left_out);
-  if (options.redact)
+  if (!bundled.key.empty())
     put("left out", {"the key to the stand-ins, which is for you alone: " + bundled.key.string()});
+  if (options.redact && bundled.key.empty())
+    put("note", {"no key to the stand-ins was kept, since the output is a stream; `--key` names a file for one"});
   if (options.include_dumps) put("note", {"core dumps are included as they are, with no redaction"});
   put("note",
       {options.redact ? "redaction goes by patterns, so read summary.md and the logs before you send it"
@@ -71,12 +73,16 @@ Exit status: 0 when the archive was written, whatever it shows; 2 for bad usage 
             options.inputs = *given;
             options.output = expand_path(output.file);
             options.redact = flags->plain ? std::nullopt : std::optional(flags->redaction);
+            const bool json = output.format == Format::json;
+            const bool takes_standard_output = writes_to_standard_output(options.output);
+            if (json && takes_standard_output)
+              return Error{"standard output cannot take both the archive and `--json`"};
             const Result<Bundled> bundled = make_bundle(options);
             if (!bundled) return bundled.error();
-            const bool json = output.format == Format::json;
             if (json) std::cout << render_json(bundled->report);
-            if (!json || !output.quiet)
-              (json ? std::cerr : std::cout) << listing(*bundled, options, output.details);
+            const bool is_a_message = json || takes_standard_output;
+            if (!is_a_message || !output.quiet)
+              (is_a_message ? std::cerr : std::cout) << listing(*bundled, options, output.details);
             return kExitPass;
           }};
 }

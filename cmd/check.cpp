@@ -77,6 +77,8 @@ Exit status: 0 pass or warn, 1 fail, 2 bad usage, 3 could not tell. With `--form
   return {parser, [parser, flags, &output](const auto& /*program*/) -> Result<int> {
             Result<CheckOptions> chosen = options_from(*parser, *flags);
             if (!chosen) return chosen.error();
+            const std::array inputs = {chosen->config, chosen->kernel_log};
+            if (const Result<> safe = check_not_replaced(expand_path(output.file), inputs); !safe) return safe.error();
             chosen->on_progress = progress_for(output);
             return answer(output, [&] { return check_node(*chosen); });
           }};

@@ -97,6 +97,8 @@ Result<int> execute(ExecOptions options, const OutputOptions& output) {
   if (options.command.empty()) return Error{"there is no program to run; use `gpudiag exec -- PROGRAM ARGS`"};
   Teller teller(output);
   options.output = output.file;
+  if (const Result<> safe = check_not_replaced(expand_path(output.file), {}, output.redaction.key); !safe)
+    return safe.error();
   // A key that cannot be used is refused before the program starts. Should it fail later, it is done without.
   if (const Result<Report> tried = output.redact ? redact({}, output.redaction) : Report(); !tried)
     return tried.error();

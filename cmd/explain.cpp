@@ -32,22 +32,12 @@ Result<ExplainOptions> options_from(Flags flags, const OutputOptions& output) {
   return options;
 }
 
-// Only a report may be replaced, by itself.
-Result<> check_output(ExplainOptions options, const OutputOptions& output) {
-  options.more_inputs.push_back(options.input);
-  for (const std::filesystem::path& input : options.more_inputs) {
-    if (std::error_code absent; std::filesystem::equivalent(input, output.file, absent) &&
-                                (input.extension() != ".json" || output.file_format() != Format::json))
-      return Error{"`" + output.file + "` is an input; name another file with `--output`"};
-  }
-  return {};
-}
-
 // An empty list must not pass for good news where nodes could not be judged.
 std::string drain_list(const Report& report) {
   const Fleet fleet = report.fleet.value_or(Fleet());
   const EvidenceSummary evidence = report.evidence.value_or(EvidenceSummary());
-  for (const Gap& gap : evidence.missing) spdlog::warn("{}", printable(gap.what + ": " + gap.why));
+  for (const Gap& gap : evidence.missing)
+ spdlog::log(gap.harmless ? spdlog::level::info : spdlog::level::warn, "{}", printable(gap.what + ": " + gap.why));
   if (!fleet.missing.empty()) spdlog::warn("no report counts for {}", printable(fleet.missing));
   if (fleet.missing.empty() && report.verdict.status == Status::unknown)
     spdlog::warn("{}", printable(report.verdict.summary));
@@ -95,7 +85,7 @@ Subcommand add_explain(CLI::App& app, OutputOptions& output) {
             Result<ExplainOptions> options = inputs();
             if (!options) return options.error();
             options->fleet = drain->count() != 0;
-            if (const Result<> safe = check_output(*options, output); !safe) return safe.error();
+            options->output = expand_path(output.file);
             return answer(
                 output, [&] { return explain(*options); },
                 options->fleet ? std::function(drain_list) : nullptr);

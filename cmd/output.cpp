@@ -71,6 +71,7 @@ Result<int> answer(const OutputOptions& output, const std::function<Result<Repor
   const std::filesystem::path file = expand_path(output.file);
   if (const Result<> usable = file.empty() ? Result<>() : check_report_path(file); !usable)
     return usable.error();
+  if (const Result<> safe = check_not_replaced(file, {}, output.redaction.key); !safe) return safe.error();
   Result<Report> report = make();
   if (report && output.redact) report = redact(*report, output.redaction);
   if (!report) return report.error();

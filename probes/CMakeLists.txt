@@ -14,7 +14,7 @@ add_probe(nvml-probe health/nvml_gpu.cpp health/nvml_probe.cpp)
 
 # All of the load probe but its `main`, so that a test can come between writing and verifying.
 add_library(load_checks STATIC load/arithmetic.cu load/memory.cu load/run.cu)
-target_include_directories(load_checks PUBLIC .)
+target_include_directories(load_checks PUBLIC . ../src)
 add_probe(load-probe load/main.cu)
 target_link_libraries(load-probe PRIVATE load_checks)
 

@@ -24,8 +24,6 @@ target_link_libraries(gpudiag_commands PRIVATE spdlog::spdlog)
 # All of gpudiag but its command line.
 add_library(gpudiag_core INTERFACE)
 target_link_libraries(gpudiag_core INTERFACE gpudiag_commands)
-target_link_libraries(gpudiag_knowledge PRIVATE gpudiag_commands)
-set_target_properties(gpudiag_commands PROPERTIES LINK_INTERFACE_MULTIPLICITY 4)
 
 target_precompile_headers(gpudiag_base PRIVATE <algorithm> <chrono> <filesystem> <functional> <map> <optional> <ranges>
                           <set> <string> <vector> <fmt/format.h> <fmt/ranges.h>)

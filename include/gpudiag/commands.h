@@ -70,6 +70,9 @@ struct ExplainOptions {
   bool fleet = false;
   std::string expect_hosts;  // As "node[01-16],login1".
   std::string since;         // An age such as "2h" or "7d", or a time in UTC.
+
+  // Where the caller will save the report. It may be no input, and an earlier report there is not read.
+  std::filesystem::path output;
 };
 
 struct CheckOptions {
@@ -98,7 +101,7 @@ struct RedactOptions {
 struct BundleOptions {
   ExplainOptions inputs;
   std::filesystem::path output;
-  std::optional<RedactOptions> redact = RedactOptions();  // Without a `key`, it goes beside the output.
+  std::optional<RedactOptions> redact = RedactOptions();  // Without a `key`, it goes beside an output file.
   bool include_dumps = false;
 };
 
@@ -106,7 +109,7 @@ struct Bundled {
   Report report;
   std::vector<std::string> included;
   std::vector<Gap> left_out;
-  std::filesystem::path key;
+  std::filesystem::path key;  // Empty where none was saved.
 };
 
 [[nodiscard]] Report list_catalog();
@@ -122,8 +125,13 @@ struct Bundled {
 
 // Refuses a file that `save_report` could not write, before any work is spent on the report.
 Result<> check_report_path(const std::filesystem::path& file);
+// Refuses an `output` that would replace one of the `inputs`, or the redaction `key`. "-" is standard input.
+Result<> check_not_replaced(const std::filesystem::path& output,
+                            std::span<const std::filesystem::path> inputs,
+                            const std::filesystem::path& key = {});
+[[nodiscard]] bool writes_to_standard_output(const std::filesystem::path& file);
 Result<> save_report(const Report& report, const std::filesystem::path& file);
-// A reader sees the old file or the new one, never a part.
+// A reader sees the old file or the new one, never a part. A stream or a device is written into.
 Result<> save_text(std::string_view text, const std::filesystem::path& file);
 
 // "; did you mean `x`?" for the known word that `typed` is a plausible slip for, or nothing.

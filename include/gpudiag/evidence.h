@@ -51,6 +51,7 @@ struct LineCheck {
 struct Gap {
   std::string what;
   std::string why;
+  bool harmless = false;  // It was skipped because it is plainly no evidence, such as a checkpoint.
 };
 
 // What gpudiag saw of a process from outside. Times are in seconds since 1970.

@@ -149,6 +149,23 @@ struct TimelineEntry {
   bool finished = false;
 };
 
+// Something beside a failure itself that bears on whose problem it is, or on how sure that is.
+struct Sign {
+  enum class Kind {
+    gpu_error,        // The GPU raised an error of its own at that time.
+    failed_check,     // The GPU fails a health check.
+    suspect_gpu,      // Other programs fail on this GPU too.
+    stray_gpu_error,  // A GPU raised an error of its own, and nothing shows which GPU or when.
+    program_xid,      // The driver raised only the Xids of a program's own fault.
+    many_gpus,        // The same line fails on other GPUs.
+    passed_checks,    // The GPU passes its passive checks.
+    clocks_differ,    // Which rank failed first rests on clocks that disagree.
+  };
+
+  Kind kind = Kind::gpu_error;
+  std::string note;  // In a report, this is among the finding's `notes` too.
+};
+
 struct Finding {
   std::string code;
   Blame blame = Blame::undetermined;
@@ -186,6 +203,9 @@ struct Finding {
   std::vector<MemoryBlock> nearby;  // The allocations on either side of the address, without their stacks.
   std::string check;                // That found it.
   std::string hosts;                // In a fleet, all that have it, as "node[01-14,16]".
+  std::vector<Sign> signs;
+  bool inconclusive = false;  // It is so, but it need be no failure: a kernel was running when it was dumped.
+  std::string last_time;      // Of a failure that came again.
 };
 
 }  // namespace gpudiag

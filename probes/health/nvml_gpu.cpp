@@ -6,6 +6,7 @@
 #include <thread>
 #include <vector>
 
+#include "contract/reading_names.h"
 #include "health/readings.h"
 
 // Reads `value`, which the NVML function that follows fills in.
@@ -88,7 +89,7 @@ nvmlReturn_t get_fabric(nvmlDevice_t device, nvmlGpuFabricInfoV_t& fabric) {
 
 template <typename Value, typename Call>
 bool NvmlGpu::read(const std::string& name, const Value& value, Call call) {
-  say(prefix_ + "step", name);
+  say(prefix_ + reading::kStep, name);
   const nvmlReturn_t result = call();
   say(prefix_ + name, result == NVML_SUCCESS ? text_of(value) : "!" + std::to_string(result));
   return result == NVML_SUCCESS;
@@ -104,79 +105,80 @@ void NvmlGpu::read_field(const std::string& name, unsigned id) {
   });
 }
 
-bool NvmlGpu::open() { return READ("handle", index_, nvmlDeviceGetHandleByIndex, index_, &device_); }
+bool NvmlGpu::open() { return READ(reading::kHandle, index_, nvmlDeviceGetHandleByIndex, index_, &device_); }
 
 void NvmlGpu::read_identity() {
   Text text{};
-  READ("uuid", text, nvmlDeviceGetUUID, device_, text.data(), kTextRoom);
-  read("pci_address", text, [&] {
+  READ(reading::kUuid, text, nvmlDeviceGetUUID, device_, text.data(), kTextRoom);
+  read(reading::kPciAddress, text, [&] {
     nvmlPciInfo_t pci{};
     const nvmlReturn_t result = NVML_CALL(nvmlDeviceGetPciInfo, device_, &pci);
     std::ranges::copy(pci.busIdLegacy, text.begin());
     return result;
   });
-  READ("name", text, nvmlDeviceGetName, device_, text.data(), kTextRoom);
-  READ("serial", text, nvmlDeviceGetSerial, device_, text.data(), kTextRoom);
-  READ("part_number", text, nvmlDeviceGetBoardPartNumber, device_, text.data(), kTextRoom);
-  READ("vbios", text, nvmlDeviceGetVbiosVersion, device_, text.data(), kTextRoom);
-  READ("gsp_firmware", text, nvmlDeviceGetGspFirmwareVersion, device_, text.data());
+  READ(reading::kName, text, nvmlDeviceGetName, device_, text.data(), kTextRoom);
+  READ(reading::kSerial, text, nvmlDeviceGetSerial, device_, text.data(), kTextRoom);
+  READ(reading::kPartNumber, text, nvmlDeviceGetBoardPartNumber, device_, text.data(), kTextRoom);
+  READ(reading::kVbios, text, nvmlDeviceGetVbiosVersion, device_, text.data(), kTextRoom);
+  READ(reading::kGspFirmware, text, nvmlDeviceGetGspFirmwareVersion, device_, text.data());
   unsigned minor = 0;
-  READ("minor", minor, nvmlDeviceGetMinorNumber, device_, &minor);
+  READ(reading::kMinor, minor, nvmlDeviceGetMinorNumber, device_, &minor);
 }
 
 void NvmlGpu::read_use() {
   unsigned count = 0;
-  read("processes", count, [&] { return count_processes(device_, count); });
+  read(reading::kProcesses, count, [&] { return count_processes(device_, count); });
   nvmlMemory_v2_t memory{.version = nvmlMemory_v2};
-  if (READ("memory_used", memory.used, nvmlDeviceGetMemoryInfo_v2, device_, &memory))
-    say(prefix_ + "memory_total", memory.total);
+  if (READ(reading::kMemoryUsed, memory.used, nvmlDeviceGetMemoryInfo_v2, device_, &memory))
+    say(prefix_ + reading::kMemoryTotal, memory.total);
   nvmlUtilization_t use{};
-  READ("utilisation", use.gpu, nvmlDeviceGetUtilizationRates, device_, &use);
+  READ(reading::kUtilisation, use.gpu, nvmlDeviceGetUtilizationRates, device_, &use);
 
   unsigned mig = 0;
   unsigned pending = 0;
   unsigned most = 0;
-  if (!READ("mig", mig, nvmlDeviceGetMigMode, device_, &mig, &pending) || mig == 0) return;
+  if (!READ(reading::kMig, mig, nvmlDeviceGetMigMode, device_, &mig, &pending) || mig == 0) return;
   NVML_CALL(nvmlDeviceGetMaxMigDeviceCount, device_, &most);
   for (unsigned index = 0; index < most; ++index) {
     nvmlDevice_t instance = nullptr;
     Text uuid{};
     if (NVML_CALL(nvmlDeviceGetMigDeviceHandleByIndex, device_, index, &instance) == NVML_SUCCESS &&
         NVML_CALL(nvmlDeviceGetUUID, instance, uuid.data(), kTextRoom) == NVML_SUCCESS)
-      read(text_of(uuid) + ".processes", count, [&] { return count_processes(instance, count); });
+      read(text_of(uuid) + "." + reading::kProcesses, count,
+           [&] { return count_processes(instance, count); });
   }
 }
 
 void NvmlGpu::read_memory_errors() {
   nvmlEnableState_t mode{};
   nvmlEnableState_t pending{};
-  READ("ecc_mode", mode, nvmlDeviceGetEccMode, device_, &mode, &pending);
+  READ(reading::kEccMode, mode, nvmlDeviceGetEccMode, device_, &mode, &pending);
   unsigned long long count = 0;
-  for (const auto& [suffix, since] :
-       {std::pair("", NVML_VOLATILE_ECC), std::pair("_lifetime", NVML_AGGREGATE_ECC)}) {
-    const nvmlEccCounterType_t counter = since;
-    READ(std::string("ecc_uncorrected") + suffix, count, nvmlDeviceGetTotalEccErrors, device_,
-         NVML_MEMORY_ERROR_TYPE_UNCORRECTED, counter, &count);
-    READ(std::string("ecc_corrected") + suffix, count, nvmlDeviceGetTotalEccErrors, device_,
-         NVML_MEMORY_ERROR_TYPE_CORRECTED, counter, &count);
-  }
+  const auto read_count = [&](const char* name, nvmlMemoryErrorType_t type, nvmlEccCounterType_t since) {
+    READ(name, count, nvmlDeviceGetTotalEccErrors, device_, type, since, &count);
+  };
+  read_count(reading::kEccUncorrected, NVML_MEMORY_ERROR_TYPE_UNCORRECTED, NVML_VOLATILE_ECC);
+  read_count(reading::kEccCorrected, NVML_MEMORY_ERROR_TYPE_CORRECTED, NVML_VOLATILE_ECC);
+  read_count(reading::kEccUncorrectedLifetime, NVML_MEMORY_ERROR_TYPE_UNCORRECTED, NVML_AGGREGATE_ECC);
+  read_count(reading::kEccCorrectedLifetime, NVML_MEMORY_ERROR_TYPE_CORRECTED, NVML_AGGREGATE_ECC);
 }
 
 void NvmlGpu::read_memory_repairs() {
   nvmlEccSramErrorStatus_t sram{.version = nvmlEccSramErrorStatus_v1};
-  READ("sram_threshold_exceeded", sram.bThresholdExceeded, nvmlDeviceGetSramEccErrorStatus, device_, &sram);
+  READ(reading::kSramThresholdExceeded, sram.bThresholdExceeded, nvmlDeviceGetSramEccErrorStatus, device_,
+       &sram);
   unsigned corrected = 0;
   unsigned uncorrected = 0;
   unsigned pending = 0;
   unsigned failed = 0;
-  if (READ("remap_failed", failed, nvmlDeviceGetRemappedRows, device_, &corrected, &uncorrected, &pending,
-           &failed)) {
-    say(prefix_ + "remapped_rows", corrected + uncorrected);
-    say(prefix_ + "repair_pending", pending);
+  if (READ(reading::kRemapFailed, failed, nvmlDeviceGetRemappedRows, device_, &corrected, &uncorrected,
+           &pending, &failed)) {
+    say(prefix_ + reading::kRemappedRows, corrected + uncorrected);
+    say(prefix_ + reading::kRepairPending, pending);
     return;
   }
   unsigned pages = 0;
-  const bool retires = read("retired_pages", pages, [&] {
+  const bool retires = read(reading::kRetiredPages, pages, [&] {
     nvmlReturn_t result = NVML_SUCCESS;
     for (const auto cause : {NVML_PAGE_RETIREMENT_CAUSE_MULTIPLE_SINGLE_BIT_ECC_ERRORS,
                              NVML_PAGE_RETIREMENT_CAUSE_DOUBLE_BIT_ECC_ERROR}) {
@@ -188,13 +190,14 @@ void NvmlGpu::read_memory_repairs() {
     return result;
   });
   nvmlEnableState_t waiting{};
-  if (retires) READ("repair_pending", waiting, nvmlDeviceGetRetiredPagesPendingStatus, device_, &waiting);
+  if (retires)
+    READ(reading::kRepairPending, waiting, nvmlDeviceGetRetiredPagesPendingStatus, device_, &waiting);
 }
 
 void NvmlGpu::read_clocks_and_heat() {
   unsigned long long lasting = ~0ULL;
   // A change of clocks shows as a slowdown for a moment.
-  read("clock_reasons", lasting, [&] {
+  read(reading::kClockReasons, lasting, [&] {
     nvmlReturn_t result = NVML_SUCCESS;
     for (int look = 0; look < 4 && (lasting & kHardwareSlowdowns) != 0; ++look) {
       if (look != 0) std::this_thread::sleep_for(50ms);
@@ -205,28 +208,28 @@ void NvmlGpu::read_clocks_and_heat() {
     return result;
   });
   unsigned celsius = 0;
-  read("temperature", celsius, [&] { return get_temperature(device_, celsius); });
-  READ("temperature_slowdown", celsius, nvmlDeviceGetTemperatureThreshold, device_,
+  read(reading::kTemperature, celsius, [&] { return get_temperature(device_, celsius); });
+  READ(reading::kTemperatureSlowdown, celsius, nvmlDeviceGetTemperatureThreshold, device_,
        NVML_TEMPERATURE_THRESHOLD_SLOWDOWN, &celsius);
-  READ("temperature_max", celsius, nvmlDeviceGetTemperatureThreshold, device_,
+  READ(reading::kTemperatureMax, celsius, nvmlDeviceGetTemperatureThreshold, device_,
        NVML_TEMPERATURE_THRESHOLD_GPU_MAX, &celsius);
-  READ("memory_temperature_max", celsius, nvmlDeviceGetTemperatureThreshold, device_,
+  READ(reading::kMemoryTemperatureMax, celsius, nvmlDeviceGetTemperatureThreshold, device_,
        NVML_TEMPERATURE_THRESHOLD_MEM_MAX, &celsius);
-  read_field("memory_temperature", NVML_FI_DEV_MEMORY_TEMP);
+  read_field(reading::kMemoryTemperature, NVML_FI_DEV_MEMORY_TEMP);
 }
 
 void NvmlGpu::read_pcie() {
   unsigned value = 0;
-  READ("pcie_max_generation", value, nvmlDeviceGetMaxPcieLinkGeneration, device_, &value);
-  READ("pcie_max_width", value, nvmlDeviceGetMaxPcieLinkWidth, device_, &value);
-  READ("pcie_replays", value, nvmlDeviceGetPcieReplayCounter, device_, &value);
+  READ(reading::kPcieMaxGeneration, value, nvmlDeviceGetMaxPcieLinkGeneration, device_, &value);
+  READ(reading::kPcieMaxWidth, value, nvmlDeviceGetMaxPcieLinkWidth, device_, &value);
+  READ(reading::kPcieReplays, value, nvmlDeviceGetPcieReplayCounter, device_, &value);
 }
 
 void NvmlGpu::read_nvlinks() {
   std::vector<nvmlFieldValue_t> counters;
   unsigned links = 0;
   unsigned up = 0;
-  const bool has_links = read("nvlinks_up", up, [&] {
+  const bool has_links = read(reading::kNvlinksUp, up, [&] {
     for (; links < NVML_NVLINK_MAX_LINKS; ++links) {
       nvmlEnableState_t state{};
       const nvmlReturn_t result = NVML_CALL(nvmlDeviceGetNvLinkState, device_, links, &state);
@@ -238,7 +241,7 @@ void NvmlGpu::read_nvlinks() {
     }
     return NVML_SUCCESS;
   });
-  if (has_links) say(prefix_ + "nvlinks", links);
+  if (has_links) say(prefix_ + reading::kNvlinks, links);
   if (counters.empty()) return;
 
   // Each generation of NVLink has counters of its own, and refuses the others.
@@ -246,7 +249,7 @@ void NvmlGpu::read_nvlinks() {
            {NVML_FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL, NVML_FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL}))
     counters.push_back({.fieldId = id});
   unsigned long long errors = 0;
-  read("nvlink_errors", errors, [&] {
+  read(reading::kNvlinkErrors, errors, [&] {
     const nvmlReturn_t result =
         NVML_CALL(nvmlDeviceGetFieldValues, device_, static_cast<int>(counters.size()), counters.data());
     std::erase_if(counters, [](const nvmlFieldValue_t& field) { return field.nvmlReturn != NVML_SUCCESS; });
@@ -261,16 +264,16 @@ void NvmlGpu::read_nvlinks() {
 
 void NvmlGpu::read_fabric() {
   nvmlGpuFabricInfoV_t fabric{};
-  if (!read("fabric_state", fabric.state, [&] { return get_fabric(device_, fabric); })) return;
-  say(prefix_ + "fabric_status", static_cast<int>(fabric.status));
-  say(prefix_ + "fabric_health", fabric.healthSummary);
+  if (!read(reading::kFabricState, fabric.state, [&] { return get_fabric(device_, fabric); })) return;
+  say(prefix_ + reading::kFabricStatus, static_cast<int>(fabric.status));
+  say(prefix_ + reading::kFabricHealth, fabric.healthSummary);
 }
 
 void NvmlGpu::read_all() {
   if (open()) {
     read_identity();
     read_use();
-    read_field("recovery_action", NVML_FI_DEV_GET_GPU_RECOVERY_ACTION);
+    read_field(reading::kRecoveryAction, NVML_FI_DEV_GET_GPU_RECOVERY_ACTION);
     read_memory_errors();
     read_memory_repairs();
     read_clocks_and_heat();
@@ -278,40 +281,40 @@ void NvmlGpu::read_all() {
     read_nvlinks();
     read_fabric();
   }
-  say(prefix_ + "step", "done");
+  say(prefix_ + reading::kStep, reading::kDone);
 }
 
 void NvmlGpu::watch(const std::atomic<bool>& stop) {
   if (!open()) return;
   std::map<std::string, unsigned> most;
   std::map<std::string, unsigned> counts;
-  say(prefix_ + "step", "sample");
+  say(prefix_ + reading::kStep, reading::kSample);
   for (; !stop; std::this_thread::sleep_for(25ms)) {
     unsigned value = 0;
     const auto keep = [&](const char* name, nvmlReturn_t result) {
-      if (result == NVML_ERROR_GPU_IS_LOST) say(prefix_ + "sample", "!" + std::to_string(result));
+      if (result == NVML_ERROR_GPU_IS_LOST) say(prefix_ + reading::kSample, "!" + std::to_string(result));
       if (result == NVML_SUCCESS && (!most.contains(name) || value > most[name]))
         say(prefix_ + name, most[name] = value);
     };
-    keep("pcie_generation", NVML_CALL(nvmlDeviceGetCurrPcieLinkGeneration, device_, &value));
-    keep("pcie_width", NVML_CALL(nvmlDeviceGetCurrPcieLinkWidth, device_, &value));
-    keep("temperature", get_temperature(device_, value));
-    keep("processes", count_processes(device_, value));
+    keep(reading::kPcieGeneration, NVML_CALL(nvmlDeviceGetCurrPcieLinkGeneration, device_, &value));
+    keep(reading::kPcieWidth, NVML_CALL(nvmlDeviceGetCurrPcieLinkWidth, device_, &value));
+    keep(reading::kTemperature, get_temperature(device_, value));
+    keep(reading::kProcesses, count_processes(device_, value));
     unsigned long long reasons = 0;
     if (get_clock_reasons(device_, reasons) != NVML_SUCCESS) continue;
-    ++counts["samples"];
-    counts["hardware_slowdowns"] += (reasons & kHardwareSlowdowns) != 0 ? 1 : 0;
-    counts["thermal_slowdowns"] += (reasons & nvmlClocksEventReasonSwThermalSlowdown) != 0 ? 1 : 0;
+    ++counts[reading::kSamples];
+    counts[reading::kHardwareSlowdowns] += (reasons & kHardwareSlowdowns) != 0 ? 1 : 0;
+    counts[reading::kThermalSlowdowns] += (reasons & nvmlClocksEventReasonSwThermalSlowdown) != 0 ? 1 : 0;
   }
   for (const auto& [name, count] : counts) say(prefix_ + name, count);
-  read_field("recovery_action", NVML_FI_DEV_GET_GPU_RECOVERY_ACTION);
+  read_field(reading::kRecoveryAction, NVML_FI_DEV_GET_GPU_RECOVERY_ACTION);
   read_memory_errors();
   read_memory_repairs();
   read_pcie();
   read_nvlinks();
-  READ("inforom", 0, nvmlDeviceValidateInforom,
+  READ(reading::kInforom, 0, nvmlDeviceValidateInforom,
        device_);  // It reads the flash, which is too slow for `passive`.
-  say(prefix_ + "step", "done");
+  say(prefix_ + reading::kStep, reading::kDone);
 }
 
 }  // namespace gpudiag

@@ -5,6 +5,7 @@
 #include <thread>
 #include <vector>
 
+#include "contract/reading_names.h"
 #include "health/nvml_gpu.h"
 #include "health/readings.h"
 
@@ -12,9 +13,9 @@ namespace gpudiag {
 namespace {
 
 bool start() {
-  say("step", "start");
+  say(reading::kStep, reading::kStart);
   const nvmlReturn_t result = NVML_CALL(nvmlInit);
-  say("start", result == NVML_SUCCESS ? "0" : "!" + std::to_string(result));
+  say(reading::kStart, result == NVML_SUCCESS ? "0" : "!" + std::to_string(result));
   return result == NVML_SUCCESS;
 }
 
@@ -22,12 +23,12 @@ void read_node() {
   std::array<char, NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE> version{};
   if (NVML_CALL(nvmlSystemGetDriverVersion, version.data(), static_cast<unsigned>(version.size())) ==
       NVML_SUCCESS)
-    say("driver_version", version.data());
-  say("step", "count");
+    say(reading::kDriverVersion, version.data());
+  say(reading::kStep, reading::kCount);
   unsigned count = 0;
   const nvmlReturn_t result = NVML_CALL(nvmlDeviceGetCount, &count);
-  say("count", result == NVML_SUCCESS ? std::to_string(count) : "!" + std::to_string(result));
-  say("step", "done");
+  say(reading::kCount, result == NVML_SUCCESS ? std::to_string(count) : "!" + std::to_string(result));
+  say(reading::kStep, reading::kDone);
   std::vector<std::jthread> readers;
   readers.reserve(count);
   for (unsigned index = 0; index < count; ++index)

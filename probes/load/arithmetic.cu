@@ -7,6 +7,7 @@
 #include <set>
 #include <vector>
 
+#include "contract/reading_names.h"
 #include "load/load.cuh"
 
 namespace gpudiag::load {
@@ -154,13 +155,13 @@ class Sums {
   bool is_right() const { return wrong_ == 0; }
 
   void report() const {
-    task_.report("sms", sm_count_);
-    task_.report("sms_covered", sms_covered());
-    task_.report("kinds", kinds_.size());
-    task_.report("wrong", wrong_);
+    task_.report(reading::kSms, sm_count_);
+    task_.report(reading::kSmsCovered, sms_covered());
+    task_.report(reading::kKinds, kinds_.size());
+    task_.report(reading::kWrong, wrong_);
     std::string places;
     for (const unsigned sm : wrong_sms_) places += (places.empty() ? "" : ",") + std::to_string(sm);
-    if (wrong_ != 0) task_.report("wrong_sms", places);
+    if (wrong_ != 0) task_.report(reading::kWrongSms, places);
   }
 
  private:
@@ -171,7 +172,7 @@ class Sums {
       kind.sms.insert(places_[block]);
       for (int thread = 0; thread < kThreads; ++thread) {
         if (seen_[block * kThreads + thread] == kind.answers[thread]) continue;
-        if (wrong_++ == 0) task_.report("wrong_kind", kind.name);
+        if (wrong_++ == 0) task_.report(reading::kWrongKind, kind.name);
         wrong_sms_.insert(places_[block]);
       }
     }
@@ -206,8 +207,8 @@ void stress(const Task& task) {
   int turns = 0;
   for (; sums.is_right() && (turns == 0 || Clock::now() < end); ++turns) busy += sums.run_each();
   sums.report();
-  task.report("busy_seconds", busy);
-  task.report("turns", turns);
+  task.report(reading::kBusySeconds, busy);
+  task.report(reading::kTurns, turns);
 }
 
 }  // namespace gpudiag::load

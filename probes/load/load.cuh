@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string>
 
+#include "contract/reading_names.h"
 #include "health/readings.h"
 
 namespace gpudiag::load {
@@ -23,14 +24,14 @@ struct Task {
   BeforeVerify before_verify;
 
   template <typename Value>
-  void report(const std::string& reading, Value value) const {
-    say(name + "." + reading, value);
+  void report(const std::string& what, Value value) const {
+    say(name + "." + what, value);
   }
 };
 
 inline void must(cudaError_t error) {
   if (error == cudaSuccess) return;
-  say("error", static_cast<int>(error));
+  say(reading::kError, static_cast<int>(error));
   _exit(1);
 }
 

@@ -6,6 +6,7 @@
 #include <list>
 #include <vector>
 
+#include "contract/reading_names.h"
 #include "load/load.cuh"
 
 namespace gpudiag::load {
@@ -88,10 +89,10 @@ class Verifier {
   void report(const std::string& prefix = "") const {
     Wrong wrong{};
     must(cudaMemcpy(&wrong, wrong_.data(), sizeof wrong, cudaMemcpyDeviceToHost));
-    task_.report(prefix + "wrong", wrong.count);
+    task_.report(prefix + reading::kWrong, wrong.count);
     if (wrong.count == 0) return;
-    task_.report(prefix + "wrong_address", wrong.address);
-    task_.report(prefix + "wrong_bits", wrong.bits);
+    task_.report(prefix + reading::kWrongAddress, wrong.address);
+    task_.report(prefix + reading::kWrongBits, wrong.bits);
   }
 
  private:
@@ -125,8 +126,8 @@ void test_patterns(const Task& task, std::size_t bytes) {
   }
   std::sort(times.begin(), times.end());
   verifier.report();
-  task.report("bytes", total);
-  task.report("gbps", 2.0 * static_cast<double>(total) / times[times.size() / 2] / 1e9);
+  task.report(reading::kBytes, total);
+  task.report(reading::kGbps, 2.0 * static_cast<double>(total) / times[times.size() / 2] / 1e9);
 }
 
 // GPUs share switches and the host's memory, so they take turns. One that hangs in its turn delays the others
@@ -151,7 +152,7 @@ void memory(const Task& task) { test_patterns(task, std::min(4 * kGiB, free_byte
 
 void memory_full(const Task& task) {
   const std::size_t free = free_bytes();
-  task.report("free_bytes", free);
+  task.report(reading::kFreeBytes, free);
   // An integrated GPU's memory is the host's.
   test_patterns(task, attribute(cudaDevAttrIntegrated) != 0
                           ? free / 2
@@ -163,11 +164,11 @@ void memory_bandwidth(const Task& task) {
   const Buffer to(from.count());
   Verifier verifier(task);
   write_pattern(from, kScattered);
-  task.report("memcpy_gbps", gigabytes_a_second(2 * to.bytes(), 10, [&] {
+  task.report(reading::kMemcpyGbps, gigabytes_a_second(2 * to.bytes(), 10, [&] {
                 must(cudaMemcpyAsync(to.data(), from.data(), to.bytes(), cudaMemcpyDeviceToDevice));
               }));
   must(cudaMemsetAsync(to.data(), 0, to.bytes()));
-  task.report("gbps", gigabytes_a_second(2 * to.bytes(), 10, [&] {
+  task.report(reading::kGbps, gigabytes_a_second(2 * to.bytes(), 10, [&] {
                 copy<<<blocks_for(to), kThreads>>>(reinterpret_cast<ulonglong2*>(from.data()),
                                                    reinterpret_cast<ulonglong2*>(to.data()));
               }));
@@ -175,8 +176,8 @@ void memory_bandwidth(const Task& task) {
   verifier.report();
   // Two transfers a clock, which is given in kHz.
   if (attribute(cudaDevAttrIntegrated) == 0)
-    task.report("peak_gbps", 2.0 * attribute(cudaDevAttrMemoryClockRate) *
-                                 attribute(cudaDevAttrGlobalMemoryBusWidth) / 8 / 1e6);
+    task.report(reading::kPeakGbps, 2.0 * attribute(cudaDevAttrMemoryClockRate) *
+                                        attribute(cudaDevAttrGlobalMemoryBusWidth) / 8 / 1e6);
 }
 
 void host_bandwidth(const Task& task) {
@@ -189,10 +190,10 @@ void host_bandwidth(const Task& task) {
   must(cudaMemsetAsync(to.data(), 0, to.bytes()));
   {
     const Turn turn(task.turn_file);
-    task.report("to_host_gbps", gigabytes_a_second(to.bytes(), 12, [&] {
+    task.report(reading::kToHostGbps, gigabytes_a_second(to.bytes(), 12, [&] {
                   must(cudaMemcpyAsync(host, from.data(), to.bytes(), cudaMemcpyDeviceToHost));
                 }));
-    task.report("to_gpu_gbps", gigabytes_a_second(to.bytes(), 12, [&] {
+    task.report(reading::kToGpuGbps, gigabytes_a_second(to.bytes(), 12, [&] {
                   must(cudaMemcpyAsync(to.data(), host, to.bytes(), cudaMemcpyHostToDevice));
                 }));
   }
@@ -208,7 +209,7 @@ void peer_copies(const Task& task) {
   for (int receiver = 0; receiver < gpus; ++receiver) {
     const int sender = (receiver + gpus - 1) % gpus;
     const std::string prefix = std::to_string(receiver) + ".";
-    task.report("receiver", receiver);
+    task.report(reading::kReceiver, receiver);
     must(cudaSetDevice(sender));
     const Buffer from(words_within(64 * kMiB));
     write_pattern(from, kScattered);
@@ -224,8 +225,8 @@ void peer_copies(const Task& task) {
     const Buffer to(from.count());
     Verifier verifier(task);
     must(cudaMemsetAsync(to.data(), 0, to.bytes()));
-    task.report(prefix + "direct", direct);
-    task.report(prefix + "gbps", gigabytes_a_second(to.bytes(), 5, [&] {
+    task.report(prefix + reading::kDirect, direct);
+    task.report(prefix + reading::kGbps, gigabytes_a_second(to.bytes(), 5, [&] {
                   must(cudaMemcpyPeerAsync(to.data(), receiver, from.data(), sender, to.bytes()));
                 }));
     verifier.check(to, kScattered, from);

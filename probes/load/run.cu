@@ -1,5 +1,6 @@
 #include <map>
 
+#include "contract/reading_names.h"
 #include "load/load.cuh"
 
 namespace gpudiag::load {
@@ -25,21 +26,21 @@ int run(int argc, char** argv, BeforeVerify before_verify) {
                                                                {"memory-bandwidth", memory_bandwidth},
                                                                {"host-bandwidth", host_bandwidth}};
   if (argc < 4) return 2;
-  say("step", "context");
+  say(reading::kStep, "context");
   must(cudaSetDevice(0));
   must(cudaFree(nullptr));
   const bool in_use = is_in_use();
-  say("in_use", in_use);
-  say("context.free_bytes", free_bytes());
+  say(reading::kInUse, in_use);
+  say(std::string("context.") + reading::kFreeBytes, free_bytes());
   if (in_use && std::string(argv[3]) == "idle") return 0;
-  say("context.done", 1);
+  say(std::string("context.") + reading::kDone, 1);
   for (int i = 4; i < argc; ++i) {
     const Task task{argv[i], std::stod(argv[2]), argv[1], before_verify};
-    say("step", task.name);
+    say(reading::kStep, task.name);
     checks.at(task.name)(task);
-    task.report("done", 1);
+    task.report(reading::kDone, 1);
   }
-  say("step", "done");
+  say(reading::kStep, reading::kDone);
   return 0;
 }
 

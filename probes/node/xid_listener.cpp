@@ -4,7 +4,7 @@
 #include <map>
 #include <thread>
 
-#include "contract/xid_message.h"
+#include "model/json/common_fields.h"
 #include "nvml_library.h"
 
 namespace gpudiag {

@@ -98,7 +98,7 @@ std::optional<CUresult> Guard::allocate(CUdeviceptr* address, std::size_t bytes,
     return std::nullopt;
   }
   const std::lock_guard guard(lock_);
-  Block block{.bytes = bytes, .context = context};
+  GuardedAllocation block{.bytes = bytes, .context = context};
   const std::size_t usable = rounded_up(bytes, alignment);
   const CUresult result =
       wasted_bytes_ > total / kWastedShare ? CUDA_ERROR_OUT_OF_MEMORY : map(block, device, usable);
@@ -112,7 +112,7 @@ std::optional<CUresult> Guard::allocate(CUdeviceptr* address, std::size_t bytes,
   return CUDA_SUCCESS;
 }
 
-CUresult Guard::map(Block& block, CUdevice device, std::size_t usable_bytes) {
+CUresult Guard::map(GuardedAllocation& block, CUdevice device, std::size_t usable_bytes) {
   const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                                        .location = {CU_MEM_LOCATION_TYPE_DEVICE, device}};
   CUresult result = driver_->granularity(&block.page_bytes, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM);
@@ -182,7 +182,7 @@ void Guard::context_destroyed(std::uint32_t context) {
 }
 
 Guard::Blocks::iterator Guard::release(Blocks::iterator block) {
-  const Block& gone = freed_.emplace_back(block->second);
+  const GuardedAllocation& gone = freed_.emplace_back(block->second);
   driver_->unmap(gone.reserved + gone.page_bytes, gone.mapped_bytes);
   wasted_bytes_ -= gone.mapped_bytes - gone.bytes;
   if (freed_.size() > kMostFreed) {

@@ -29,19 +29,19 @@ class Guard {
 
  private:
   // An unmapped page, the mapped ones, and another unmapped page.
-  struct Block {
+  struct GuardedAllocation {
     CUdeviceptr reserved = 0;
     std::size_t page_bytes = 0;
     std::size_t mapped_bytes = 0;
     std::size_t bytes = 0;
     std::uint32_t context = 0;
   };
-  using Blocks = std::map<CUdeviceptr, Block>;  // By the address that the program was given.
+  using Blocks = std::map<CUdeviceptr, GuardedAllocation>;  // By the address that the program was given.
   struct Functions;
 
   std::optional<CUresult> allocate(CUdeviceptr* address, std::size_t bytes, std::size_t alignment,
                                    std::uint32_t context);
-  CUresult map(Block& block, CUdevice device, std::size_t usable_bytes);
+  CUresult map(GuardedAllocation& block, CUdevice device, std::size_t usable_bytes);
   std::optional<CUresult> free(CUdeviceptr address, CUstream stream);
   std::optional<CUresult> range_of(CUdeviceptr address, CUdeviceptr* base, std::size_t* bytes);
   Blocks::iterator release(Blocks::iterator block);
@@ -53,7 +53,8 @@ class Guard {
   std::mutex lock_;
   Blocks blocks_;
   std::size_t wasted_bytes_ = 0;
-  std::deque<Block> freed_;  // Their addresses stay reserved for a while, so that a use after free faults.
+  std::deque<GuardedAllocation>
+      freed_;  // Their addresses stay reserved for a while, so that a use after free faults.
 };
 
 }  // namespace gpudiag::preload

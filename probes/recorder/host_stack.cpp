@@ -125,9 +125,9 @@ struct Gathered {
 
 }  // namespace
 
-HostStack::Step& HostStack::step_at(const std::uint64_t* place, std::uint64_t address) {
+HostStack::KnownFrame& HostStack::step_at(const std::uint64_t* place, std::uint64_t address) {
   for (std::size_t index = mixed(reinterpret_cast<std::uintptr_t>(place) + (address << 16U));; ++index) {
-    Step& step = steps_[index % steps_.size()];
+    KnownFrame& step = steps_[index % steps_.size()];
     if (step.place == nullptr || (step.place == place && step.address == address)) return step;
   }
 }
@@ -139,7 +139,7 @@ HostStack::Step& HostStack::step_at(const std::uint64_t* place, std::uint64_t ad
   Path& path = paths_[mixed(reinterpret_cast<std::uintptr_t>(start) + (hint << 8U)) % paths_.size()];
   bool same = path.start == start && path.room == frames.size();
   for (std::size_t i = 0, count = 0; same && i < path.length; ++i) {
-    const Path::Stop& stop = path.stops[i];
+    const Path::PathFrame& stop = path.stops[i];
     same = start[stop.words_in] == stop.address;
     if (!stop.plumbing) frames[count++] = stop.address;
   }
@@ -156,7 +156,7 @@ HostStack::Step& HostStack::step_at(const std::uint64_t* place, std::uint64_t ad
   Gathered gathered{frames};
   std::size_t depth = 0;
   for (const std::uint64_t* place = start; depth < kDeepest - kOwnFrames;) {
-    const Step& step = step_at(place, *place);
+    const KnownFrame& step = step_at(place, *place);
     if (step.place == nullptr) {
       std::ranges::fill(frames, 0);
       return unwind(frames);
@@ -186,7 +186,7 @@ format::Pool HostStack::unwind(std::span<std::uint64_t> frames) {
   Gathered gathered{frames};
   for (std::size_t i = 0; i < unwound.depth; ++i) {
     const Module module = module_at(unwound.addresses[i]);
-    Step step{unwound.places[i], unwound.addresses[i], 0, module.plumbing, module.pool};
+    KnownFrame step{unwound.places[i], unwound.addresses[i], 0, module.plumbing, module.pool};
     const bool last = i + 1 == unwound.depth;
     const std::ptrdiff_t words = last || step.place == nullptr || unwound.places[i + 1] == nullptr
                                      ? 0

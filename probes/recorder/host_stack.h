@@ -30,7 +30,7 @@ class HostStack {
 
   // A real unwinding takes microseconds. But where a return address stands in the same place on the stack
   // as before, its frame has the same size, so the next one stands where it did then.
-  struct Step {
+  struct KnownFrame {
     const std::uint64_t* place = nullptr;
     std::uint64_t address = 0;
     std::uint32_t words_to_next = 0;  // 0 at the end of the stack.
@@ -41,7 +41,7 @@ class HostStack {
   // A whole walk. Checking one again takes no lookups, and reads few lines of the cache.
   struct Path {
     static constexpr std::size_t kLongest = 32;
-    struct Stop {
+    struct PathFrame {
       std::uint64_t address;
       std::uint32_t words_in;
       bool plumbing;
@@ -51,18 +51,18 @@ class HostStack {
     std::uint8_t length = 0;
     std::uint8_t room = 0;
     format::Pool pool = format::Pool::kNone;
-    std::array<Stop, kLongest> stops{};
+    std::array<PathFrame, kLongest> stops{};
   };
 
   // The step, or the free entry that it would take.
-  Step& step_at(const std::uint64_t* place, std::uint64_t address);
+  KnownFrame& step_at(const std::uint64_t* place, std::uint64_t address);
   format::Pool follow_steps(const std::uint64_t* start, std::span<std::uint64_t> frames, Path& path);
   format::Pool unwind(std::span<std::uint64_t> frames);
   Module module_at(std::uint64_t address);
 
   Ring& ring_;
   std::vector<Module> modules_;
-  std::array<Step, 16384> steps_;
+  std::array<KnownFrame, 16384> steps_;
   std::size_t step_count_ = 0;
   std::array<Path, 256> paths_;
 };

@@ -33,12 +33,12 @@ void KernelCatalog::module_loaded(std::string_view cubin) {
   }
 }
 
-const KernelCatalog::Kernel* KernelCatalog::find(CUfunction function) const {
+const KernelCatalog::Entry* KernelCatalog::find(CUfunction function) const {
   const auto known = kernels_.find(function);
   return known != kernels_.end() ? &known->second : nullptr;
 }
 
-void KernelCatalog::Kernel::describe(const LaunchRequest& request, format::Event& event) const {
+void KernelCatalog::Entry::describe(const LaunchRequest& request, format::Event& event) const {
   event.kernel = name;
   const std::string_view buffer = argument_buffer(request.extra);
   const std::vector<Parameter>& parameters = description.parameters;
@@ -81,7 +81,7 @@ KernelCatalog::Description KernelCatalog::ask_driver(CUfunction function) const 
   return description;
 }
 
-const KernelCatalog::Kernel& KernelCatalog::learn(CUfunction function, Description description) {
+const KernelCatalog::Entry& KernelCatalog::learn(CUfunction function, Description description) {
   std::vector<std::uint16_t> sizes;
   std::size_t room = sizeof(format::Event::arguments);
   for (const Parameter& parameter : description.parameters) {

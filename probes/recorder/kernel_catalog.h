@@ -37,7 +37,7 @@ class KernelCatalog {
   // has returned: the question would load the kernel inside a callback, where the module is not announced.
   [[nodiscard]] Description ask_driver(CUfunction function) const;
 
-  struct Kernel {
+  struct Entry {
     format::TextRef name = 0;
     format::TextRef sizes = 0;
     Description description;
@@ -48,8 +48,8 @@ class KernelCatalog {
   };
 
   // What these give lasts until the next call that changes the catalog.
-  const Kernel& learn(CUfunction function, Description description);
-  [[nodiscard]] const Kernel* find(CUfunction function) const;
+  const Entry& learn(CUfunction function, Description description);
+  [[nodiscard]] const Entry* find(CUfunction function) const;
 
   // A kernel that is loaded lazily is known to print only once its first launch has returned.
   [[nodiscard]] bool prints(format::TextRef name) const {
@@ -59,7 +59,7 @@ class KernelCatalog {
  private:
   Ring& ring_;
   const Driver& driver_;
-  std::unordered_map<CUfunction, Kernel> kernels_;
+  std::unordered_map<CUfunction, Entry> kernels_;
   std::unordered_set<format::TextRef> printing_;
 };
 

@@ -109,16 +109,16 @@ bool PythonStack::walk(format::Frames& frames) {
     const auto instruction = layout.code_instructions == 0 ? 2 * member<int>(frame, layout.frame_instruction)
                                                            : member(frame, layout.frame_instruction) -
                                                                  (code + layout.code_instructions);
-    const Place& place = place_of(code, static_cast<int>(instruction));
+    const CodeLine& place = place_of(code, static_cast<int>(instruction));
     if (!place.library) ++own;
     if (!place.library || count < kLibraryFrames) frames[count++] = place.frame;
   }
   return count != 0;
 }
 
-const PythonStack::Place& PythonStack::place_of(const char* code, int instruction) {
+const PythonStack::CodeLine& PythonStack::place_of(const char* code, int instruction) {
   const std::uint64_t key = reinterpret_cast<std::uintptr_t>(code) + static_cast<std::uint64_t>(instruction);
-  Place& place = places_[mixed(key) % places_.size()];
+  CodeLine& place = places_[mixed(key) % places_.size()];
   const char* lines = member(code, layout_->code_lines);
   const bool known = place.code == code && place.instruction == instruction && place.lines == lines;
   if (known && place.lasting) return place;

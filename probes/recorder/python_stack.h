@@ -25,7 +25,7 @@ class PythonStack {
   struct Layout;
 
  private:
-  struct Place {
+  struct CodeLine {
     const char* code = nullptr;
     int instruction = 0;
     bool library = false;
@@ -35,7 +35,7 @@ class PythonStack {
     std::uint64_t frame = 0;        // A PythonFrame.
   };
 
-  const Place& place_of(const char* code, int instruction);
+  const CodeLine& place_of(const char* code, int instruction);
   [[nodiscard]] std::string utf8(const char* text) const;
 
   Ring& ring_;
@@ -43,7 +43,7 @@ class PythonStack {
   const char* (*thread_state_)() = nullptr;
   int (*line_at_)(const char* code, int instruction) = nullptr;
   int (*is_initialized_)() = nullptr;
-  std::array<Place, 4096> places_;
+  std::array<CodeLine, 4096> places_;
 };
 
 }  // namespace gpudiag::recorder

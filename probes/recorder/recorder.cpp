@@ -40,7 +40,7 @@ std::uint64_t unix_ns(clockid_t clock) {
   return static_cast<std::uint64_t>(now.tv_sec * 1'000'000'000 + now.tv_nsec);
 }
 
-void describe(const LaunchRequest& request, const KernelCatalog::Kernel* kernel, format::Event& event) {
+void describe(const LaunchRequest& request, const KernelCatalog::Entry* kernel, format::Event& event) {
   event.grid = request.grid;
   event.block = request.block;
   event.shared_bytes = request.shared_bytes;
@@ -101,7 +101,7 @@ void Recorder::begin_launch(const DriverCall& call, const LaunchRequest& request
 
   // A dump may end the process before the launch returns, so the kernel is learnt now unless CUPTI has named
   // it.
-  const KernelCatalog::Kernel* kernel = kernel_of(request.function, call.kernel == nullptr, guard);
+  const KernelCatalog::Entry* kernel = kernel_of(request.function, call.kernel == nullptr, guard);
   format::Event& event =
       new_event(format::kEvents, request.graph ? Kind::kGraphLaunch : Kind::kLaunch, call, request.function);
   describe(request, kernel, event);
@@ -128,9 +128,9 @@ void Recorder::begin_launch(const DriverCall& call, const LaunchRequest& request
 }
 
 // This and the next let go of the lock while they ask the driver.
-const KernelCatalog::Kernel* Recorder::kernel_of(CUfunction function, bool may_ask,
-                                                 std::unique_lock<std::mutex>& guard) {
-  const KernelCatalog::Kernel* known = kernels_.find(function);
+const KernelCatalog::Entry* Recorder::kernel_of(CUfunction function, bool may_ask,
+                                                std::unique_lock<std::mutex>& guard) {
+  const KernelCatalog::Entry* known = kernels_.find(function);
   if (known != nullptr || function == nullptr || !may_ask) return known;
   guard.unlock();
   KernelCatalog::Description description = kernels_.ask_driver(function);
@@ -194,7 +194,7 @@ void Recorder::end_launch(const DriverCall& call, CUresult result) {
 
 void Recorder::record_graph_node(const DriverCall& call, const LaunchRequest& request) {
   std::unique_lock guard(lock_);
-  const KernelCatalog::Kernel* kernel = kernel_of(request.function, true, guard);
+  const KernelCatalog::Entry* kernel = kernel_of(request.function, true, guard);
   format::Event& event = new_event(format::kGraphNodes, Kind::kLaunch, call, request.function);
   describe(request, kernel, event);
   ring_->publish(format::kGraphNodes, event);

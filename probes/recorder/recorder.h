@@ -62,8 +62,8 @@ class Recorder {
   format::Event& new_event(format::SectionIndex index, format::EventKind kind, const DriverCall& call,
                            CUfunction kernel = nullptr);
   bool walk_stack(format::Frames& frames, CUfunction kernel = nullptr);
-  const KernelCatalog::Kernel* kernel_of(CUfunction function, bool may_ask,
-                                         std::unique_lock<std::mutex>& guard);
+  const KernelCatalog::Entry* kernel_of(CUfunction function, bool may_ask,
+                                        std::unique_lock<std::mutex>& guard);
   std::optional<std::uint64_t> id_of(CUstream stream, std::uint32_t context,
                                      std::unique_lock<std::mutex>& guard);
   void record_failure(format::Event& event, CUresult result);

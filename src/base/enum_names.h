@@ -20,6 +20,10 @@ constexpr auto names(Blame /*tag*/) {
 }
 constexpr auto names(AccessKind /*tag*/) { return name_list("read", "write", "atomic"); }
 constexpr auto names(MemorySpace /*tag*/) { return name_list("global", "generic", "shared", "local"); }
+constexpr auto names(Sign::Kind /*tag*/) {
+  return name_list("gpu-error", "failed-check", "suspect-gpu", "stray-gpu-error", "program-xid", "many-gpus",
+                   "passed-checks", "clocks-differ");
+}
 constexpr auto names(Level /*tag*/) { return name_list("passive", "quick", "deep"); }
 constexpr auto names(Mode /*tag*/) { return name_list("dump", "trace"); }
 constexpr auto names(ProcessResult::State /*tag*/) {

@@ -6,21 +6,10 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "base/descriptor.h"
 
 namespace gpudiag {
-namespace {
-
-bool write_in_place(const fs::path& path, std::string_view bytes) {
-  std::ofstream file(path, std::ios::binary);
-  file << bytes;
-  file.close();
-  return file.good();
-}
-
-}  // namespace
 
 Result<MappedFile> MappedFile::open(const fs::path& path) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
@@ -38,21 +27,6 @@ Result<MappedFile> MappedFile::open(const fs::path& path) {
 
 MappedFile::~MappedFile() {
   if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
-}
-
-Result<> write_file(const fs::path& path, std::string_view bytes) {
-  if (is_there(path) && type_of(path) != fs::file_type::regular) {
-    if (!write_in_place(path, bytes)) return file_error("write", path);
-    return {};
-  }
-  std::error_code code;
-  const fs::path target = fs::weakly_canonical(path, code);  // So that a link stays a link.
-  if (code) return file_error("write", path, code);
-  const fs::path part = fmt::format("{}.{}.part", target.string(), getpid());
-  if (write_in_place(part, bytes) && rename(part.c_str(), target.c_str()) == 0) return {};
-  Error error = file_error("write", path);
-  fs::remove(part, code);
-  return error;
 }
 
 std::vector<fs::path> files_in(const fs::path& folder) {

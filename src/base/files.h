@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -34,8 +35,21 @@ class MappedFile {
   std::string_view bytes_;
 };
 
-// A reader sees the old file or the new one, never a part. Devices and pipes are written in place.
-Result<> write_file(const fs::path& path, std::string_view bytes);
+enum class Readers { as_before, owner_only };
+
+// A reader sees the old file or the new one, never a part, and the new one has the old one's permissions.
+// A stream or a device is written into, and loses nothing.
+Result<> write_file(const fs::path& path, std::string_view bytes, Readers readers = Readers::as_before);
+
+// The descriptor of this process that `path` names, as /dev/stdout does, or that is writing to that file as
+// its standard output or error.
+std::optional<int> descriptor_behind(const fs::path& path);
+
+// It is such a descriptor, a pipe or a device, so what is written cannot be taken back or replaced.
+bool is_stream(const fs::path& path);
+
+// Also true for two names of a file that is not there yet. The path "-" is standard input.
+bool is_same_file(const fs::path& one, const fs::path& other);
 
 // Sorted. Empty when the folder cannot be read.
 std::vector<fs::path> files_in(const fs::path& folder);

@@ -1,6 +1,7 @@
 #include "base/host_list.h"
 
 #include <fmt/format.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <cstring>
@@ -15,13 +16,16 @@ namespace {
 using Names = std::vector<std::string>;
 constexpr std::size_t kMostHosts = 1'000'000;
 constexpr std::size_t kMostDigits = 9;
+const Pattern kPartOfAName = R"((?P<text>[^\[\],\s]+)|\[(?P<ranges>[^\[\]]+)\])";
 
 std::string padded(unsigned number, std::size_t width) { return fmt::format("{:0{}}", number, width); }
 
 // `numbers` are as they were written, with their leading zeros.
 std::string bracketed(Names numbers) {
   if (numbers.size() == 1) return numbers[0];
-  std::ranges::sort(numbers, {}, [](const std::string& digits) { return std::pair(digits.size(), digits); });
+  std::ranges::sort(numbers, [](const std::string& one, const std::string& other) {
+    return one.size() != other.size() ? one.size() < other.size() : one < other;
+  });
   Names ranges;
   for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
     while (last + 1 < numbers.size() &&
@@ -50,8 +54,7 @@ Result<Names> numbers_in(const std::string& ranges) {
 // Takes one entry, such as "rack[1-2]n[01-04]", off `list`.
 Result<Names> take_entry(std::string_view& list) {
   Names names = {""};
-  while (const std::optional<Match> part =
-             match_start(list, R"((?P<text>[^\[\],\s]+)|\[(?P<ranges>[^\[\]]+)\])")) {
+  while (const std::optional<Match> part = kPartOfAName.match_start(list)) {
     const Result<Names> endings =
         part->captures.contains("text") ? Names{(*part)["text"]} : numbers_in((*part)["ranges"]);
     if (!endings) return endings.error();
@@ -70,6 +73,10 @@ Result<Names> take_entry(std::string_view& list) {
 }  // namespace
 
 std::string compact_hosts(const std::set<std::string>& hosts) {
+  return compact_hosts(Names(hosts.begin(), hosts.end()));
+}
+
+std::string compact_hosts(std::span<const std::string> hosts) {
   constexpr const char* kDigits = "0123456789";
   std::map<std::pair<std::string, std::string>, Names>
       families;  // By what stands before and after the number.
@@ -82,8 +89,9 @@ std::string compact_hosts(const std::set<std::string>& hosts) {
         .push_back(is_numbered ? host.substr(begin, end - begin) : "");
   }
   Names entries;
-  for (const auto& [around, numbers] : families)
-    entries.push_back(numbers[0].empty() ? around.first : around.first + bracketed(numbers) + around.second);
+  for (auto& [around, numbers] : families)
+    entries.push_back(numbers[0].empty() ? around.first
+                                         : around.first + bracketed(std::move(numbers)) + around.second);
   return fmt::to_string(fmt::join(entries, ","));
 }
 
@@ -101,6 +109,24 @@ Result<Names> expand_hosts(std::string_view list) {
 
 bool host_before(const std::string& one, const std::string& other) {
   return strverscmp(one.c_str(), other.c_str()) < 0;
+}
+
+std::string_view short_host(std::string_view host) {
+  const bool is_address = host.find_first_not_of("0123456789.") == std::string_view::npos;
+  return is_address ? host : host.substr(0, host.find('.'));
+}
+
+bool is_same_host(std::string_view one, std::string_view other) {
+  return one == other || short_host(one) == other || one == short_host(other);
+}
+
+std::string host_name() {
+  for (const char* variable : {"GPUDIAG_HOST", "SLURMD_NODENAME"}) {
+    if (const char* name = std::getenv(variable); name != nullptr && *name != '\0') return name;
+  }
+  utsname system{};
+  uname(&system);
+  return system.nodename;
 }
 
 }  // namespace gpudiag

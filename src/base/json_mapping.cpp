@@ -6,8 +6,9 @@ std::string json_text(const OrderedJson& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-Result<Json> parse_json(std::string_view text) {
-  if (text.size() > kMostJsonBytes) return Error{"it is larger than the limit for JSON, 16 MiB"};
+Result<Json> parse_json(std::string_view text, std::size_t most_bytes) {
+  if (text.size() > most_bytes)
+    return Error{fmt::format("it is larger than the limit for such JSON, {} MiB", most_bytes >> 20U)};
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {

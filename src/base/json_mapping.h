@@ -168,10 +168,13 @@ void read(const Json& json, T& value) {
 // Bytes that are not UTF-8 become U+FFFD. A negative `indent` gives one line.
 std::string json_text(const OrderedJson& json, int indent = 2);
 
+// For a file that people write, such as a configuration.
 inline constexpr std::size_t kMostJsonBytes = std::size_t{16} << 20U;
+// For one that gpudiag writes. The report on a million hosts, the most that it takes, is well within this.
+inline constexpr std::size_t kMostOwnJsonBytes = std::size_t{1} << 30U;
 
-// Refuses text past that.
-Result<Json> parse_json(std::string_view text);
+// Refuses text past `most_bytes`.
+Result<Json> parse_json(std::string_view text, std::size_t most_bytes = kMostJsonBytes);
 
 // Refuses a file whose `key` is not a version from 1 to `newest`. `what` names the kind of file.
 Result<> check_version(const Json& json, const char* key, int newest, std::string_view what);

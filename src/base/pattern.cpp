@@ -2,24 +2,12 @@
 
 #include <re2/re2.h>
 
+#include <mutex>
 #include <stdexcept>
-#include <unordered_map>
 #include <vector>
 
 namespace gpudiag {
 namespace {
-
-const RE2& compiled(std::string_view pattern) {
-  thread_local std::unordered_map<const char*, RE2> known;
-  if (const auto found = known.find(pattern.begin()); found != known.end()) return found->second;
-  RE2::Options options(RE2::Latin1);
-  options.set_max_mem(1 << 20);
-  options.set_log_errors(false);
-  const RE2& expression =
-      known.try_emplace(pattern.begin(), re2::StringPiece(pattern), options).first->second;
-  if (!expression.ok()) throw std::logic_error("a bad pattern: " + expression.error());
-  return expression;
-}
 
 std::optional<Match> match(std::string_view text, const RE2& expression, RE2::Anchor anchor,
                            std::size_t from) {
@@ -40,20 +28,42 @@ std::optional<Match> match(std::string_view text, const RE2& expression, RE2::An
 
 }  // namespace
 
-bool contains_pattern(std::string_view text, std::string_view pattern) {
-  return RE2::PartialMatch(text, compiled(pattern));
+class Pattern::Compiled {
+ public:
+  const RE2& of(std::string_view pattern) {
+    std::call_once(once_, [&] {
+      RE2::Options options(RE2::Latin1);
+      options.set_max_mem(1 << 20);
+      options.set_log_errors(false);
+      expression_ = std::make_unique<RE2>(re2::StringPiece(pattern), options);
+    });
+    if (!expression_->ok()) throw std::logic_error("a bad pattern: " + expression_->error());
+    return *expression_;
+  }
+
+ private:
+  std::once_flag once_;
+  std::unique_ptr<RE2> expression_;
+};
+
+Pattern::Pattern(const char* text) noexcept : text_(text), compiled_(std::make_shared<Compiled>()) {}
+
+bool Pattern::occurs_in(std::string_view text) const { return RE2::PartialMatch(text, compiled_->of(text_)); }
+
+std::optional<Match> Pattern::find(std::string_view text, std::size_t from) const {
+  return match(text, compiled_->of(text_), RE2::UNANCHORED, from);
 }
 
-std::optional<Match> find_pattern(std::string_view text, std::string_view pattern, std::size_t from) {
-  return match(text, compiled(pattern), RE2::UNANCHORED, from);
+std::optional<Match> Pattern::match_start(std::string_view text) const {
+  return match(text, compiled_->of(text_), RE2::ANCHOR_START, 0);
 }
 
-std::optional<Match> match_start(std::string_view text, std::string_view pattern) {
-  return match(text, compiled(pattern), RE2::ANCHOR_START, 0);
+std::string Pattern::capture(std::string_view text, const std::string& name) const {
+  return find(text).value_or(Match())[name];
 }
 
-void replace_all(std::string& text, std::string_view pattern, std::string_view with) {
-  RE2::GlobalReplace(&text, compiled(pattern), with);
+void Pattern::replace_all(std::string& text, std::string_view with) const {
+  RE2::GlobalReplace(&text, compiled_->of(text_), with);
 }
 
 }  // namespace gpudiag

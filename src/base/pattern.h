@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,10 +23,27 @@ struct Match {
   }
 };
 
-// In all of these, `pattern` must be a constant: it is compiled when first used, and kept by its address.
-bool contains_pattern(std::string_view text, std::string_view pattern);
-std::optional<Match> find_pattern(std::string_view text, std::string_view pattern, std::size_t from = 0);
-std::optional<Match> match_start(std::string_view text, std::string_view pattern);
-void replace_all(std::string& text, std::string_view pattern, std::string_view with);
+// It is compiled when it is first used, since most runs need few of them. Threads may share one, and copies
+// share the compiled form. A pattern that is not valid is a bug, and throws.
+class Pattern {
+ public:
+  // Not explicit, so that a table can spell its patterns as text. `text` must outlive the pattern.
+  Pattern(const char* text) noexcept;
+
+  [[nodiscard]] bool occurs_in(std::string_view text) const;
+  [[nodiscard]] std::optional<Match> find(std::string_view text, std::size_t from = 0) const;
+  [[nodiscard]] std::optional<Match> match_start(std::string_view text) const;
+  // What the group `name` captures in the first match. Empty when there is none.
+  [[nodiscard]] std::string capture(std::string_view text, const std::string& name) const;
+  void replace_all(std::string& text, std::string_view with) const;
+
+  [[nodiscard]] std::string_view text() const { return text_; }
+
+ private:
+  class Compiled;
+
+  std::string_view text_;
+  std::shared_ptr<Compiled> compiled_;
+};
 
 }  // namespace gpudiag

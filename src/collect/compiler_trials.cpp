@@ -8,11 +8,15 @@
 #include "base/scratch_folder.h"
 #include "base/words.h"
 #include "collect/child/supervisor.h"
-#include "model/toolchain.h"
+#include "collect/compiler_trials.h"
 #include "read/stored/process_folder.h"
 
 namespace gpudiag {
 namespace {
+
+const Pattern kVersionLine = R"((?m)^(?P<line>.*\d\.\d.*?)\s*$)";
+const Pattern kNvhpc = "nvfortran|pgfortran|pgf9[05]|Portland";
+const Pattern kBeforeGcc12 = R"(\) (?:\d|1[01])\.)";
 
 using Words = std::vector<std::string>;
 
@@ -59,13 +63,12 @@ class Bench {
 
   Identity identify(const Words& compiler) const {
     const std::string said = ask(compiler, "--version");
-    Identity identity{.version =
-                          find_pattern(said, R"((?m)^(?P<line>.*\d\.\d.*?)\s*$)").value_or(Match())["line"]};
-    if (contains_pattern(said, "Cuda compilation tools")) {
+    Identity identity{.version = kVersionLine.capture(said, "line")};
+    if (said.find("Cuda compilation tools") != std::string::npos) {
       identity.family = Family::nvcc;
-    } else if (contains_pattern(said, "nvfortran|pgfortran|pgf9[05]|Portland")) {
+    } else if (kNvhpc.occurs_in(said)) {
       identity.family = Family::nvhpc;
-    } else if (contains_pattern(said, "GNU Fortran")) {
+    } else if (said.find("GNU Fortran") != std::string::npos) {
       // Debian's gfortran is configured for offload whether or not that part is installed.
       identity.family = Family::gnu;
       identity.offloads = ask(compiler, "-print-prog-name=accel/nvptx-none/mkoffload").starts_with('/');
@@ -124,7 +127,7 @@ class Bench {
     if (!identity.offloads) return flags;
     flags.insert(flags.end(), {"-foffload=nvptx-none", "-fcf-protection=none", "-no-pie"});
     // GCC's default is a GPU that ptxas no longer knows. Before version 12 there was no newer one to choose.
-    if (!contains_pattern(identity.version, R"(\) (?:\d|1[01])\.)"))
+    if (!kBeforeGcc12.occurs_in(identity.version))
       flags.push_back(fmt::format("-foffload-options=nvptx-none=-misa=sm_{}",
                                   capability_.value_or(Version{7, 5}) < Version{7, 5} ? 53 : 75));
     return flags;

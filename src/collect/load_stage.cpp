@@ -5,10 +5,10 @@
 #include "base/installation.h"
 #include "base/words.h"
 #include "collect/child/supervisor.h"
+#include "collect/node/node_survey.h"
 #include "collect/preparation.h"
-#include "diagnose/health/check_table.h"
-#include "diagnose/health/node_rules.h"
-#include "diagnose/process/diagnose.h"
+#include "collect/watch/observed_run.h"
+#include "contract/reading_names.h"
 #include "knowledge/case_table.h"
 #include "read/stored/heard_xids.h"
 #include "read/stored/process_folder.h"
@@ -16,38 +16,17 @@
 namespace gpudiag {
 namespace {
 
-// In a container NVML may show no process. Utilisation alone would not do: it lingers after the last check.
-bool is_in_use(const GpuFacts& facts) {
-  const Readings& own = facts.nvml;
-  if (facts.gpu.mig)
-    return own.under("MIG" + facts.gpu.uuid.substr(std::min<std::size_t>(3, facts.gpu.uuid.size())))
-               .number("processes") > 0;
-  constexpr double kOneContext = 200e6;
-  return own.number("processes") > 0 ||
-         (own.number("memory_used") > kOneContext && own.number("utilisation") >= 10);
-}
-
-std::string reason_to_skip(const GpuFacts& facts, bool load_busy) {
-  const NodeSurvey& survey = facts.all.survey;
-  if (health::gpu_access(facts).status == Status::fail || health::recovery(facts).status == Status::fail)
-    return "the GPU has failed already";
-  if (!survey.probe.succeeded() || !facts.gpu.compute_capability) return "CUDA does not show this GPU";
-  if (const std::optional<Finding> obstacle = build_obstacle(survey.node, &facts.gpu))
-    return obstacle->message;
-  if (facts.gpu.compute_mode == "prohibited") return "its compute mode is `prohibited`";
-  return is_in_use(facts) && !load_busy ? "the GPU is in use; `--load-busy` loads it all the same" : "";
-}
-
 class LoadStage {
  public:
-  LoadStage(const CheckOptions& options, const fs::path& scratch, CheckEvidence& evidence)
-      : options_(options), scratch_(scratch), evidence_(evidence), node_(evidence.survey.node) {}
+  LoadStage(const CheckOptions& options, const LoadRules& rules, const fs::path& scratch,
+            CheckEvidence& evidence)
+      : options_(options),
+        rules_(rules),
+        scratch_(scratch),
+        evidence_(evidence),
+        node_(evidence.survey.node) {}
 
   void run() {
-    for (const Gpu& gpu : node_.gpus) {
-      const GpuFacts facts(evidence_, gpu);
-      evidence_.loads.push_back({gpu.index, reason_to_skip(facts, options_.load_busy), is_in_use(facts)});
-    }
     for (GpuLoad& load : evidence_.loads) {
       if (load.skipped.empty()) loaded_.push_back(&load);
     }
@@ -68,10 +47,14 @@ class LoadStage {
     return !loaded_.empty() && !hung_ && !InterruptionScope::interrupted();
   }
 
-  std::vector<Outcome> run_all(const std::vector<Child>& children) {
-    std::vector<Outcome> outcomes = supervise_all(children);
+  void note_hangs(const std::vector<Outcome>& outcomes) {
     hung_ |= std::ranges::any_of(
         outcomes, [](const Outcome& o) { return o.abandoned_pid || o.ending == Outcome::Ending::timed_out; });
+  }
+
+  std::vector<Outcome> run_all(const std::vector<Child>& children) {
+    std::vector<Outcome> outcomes = supervise_all(children);
+    note_hangs(outcomes);
     return outcomes;
   }
 
@@ -122,7 +105,9 @@ class LoadStage {
       loaded_[i]->run = read_probe_run(outcomes[i], children[i].output_file);
     if (watches) evidence_.watch = read_probe_run(outcomes.back(), watch.output_file);
     evidence_.xids = read_xids(scratch_ / "xids").xids;
-    std::erase_if(loaded_, [](const GpuLoad* load) { return Readings(load->run).text("step") != "done"; });
+    std::erase_if(loaded_, [](const GpuLoad* load) {
+      return Readings(load->run).text(reading::kStep) != reading::kDone;
+    });
   }
 
   void copy_between() {
@@ -142,41 +127,26 @@ class LoadStage {
     evidence_.peers = read_probe_run(run_all({copies}).at(0), copies.output_file);
   }
 
-  // Nothing where the case could not be judged.
-  static std::optional<std::string> problem_of(const Outcome& outcome, const fs::path& folder) {
-    using enum Outcome::Ending;
-    if (outcome.ending == interrupted || outcome.ending == not_started ||
-        !seal_process_folder(folder, {.outcome = outcome}))
-      return std::nullopt;
-    const ProcessEvidence left = read_process_folder(folder);
-    const std::string last_words = left.error_tail.empty() ? "" : left.error_tail.back();
-    if (last_words.find("out of memory") != std::string::npos) return std::nullopt;
-    if (const std::vector<Finding> findings = diagnose(left); !findings.empty())
-      return "failed: " + findings[0].message;
-    return outcome.succeeded() ? "" : words::ending(outcome) + (last_words.empty() ? "" : ": " + last_words);
-  }
-
   void run_case(const Case& each) {
     options_.on_progress("the case " + each.name);
-    std::vector<Child> children;
+    std::vector<ObservedChild> programs;
     for (const GpuLoad* load : loaded_) {
-      const fs::path folder = scratch_ / fmt::format("{}-{}", each.name, load->gpu);
-      std::error_code ignored;
-      fs::create_directory(folder, ignored);
-      Child& own = children.emplace_back(
-          child({installation::case_program(each.name), "fixed"}, folder / process_file::kOutput));
-      own.error_file = folder / process_file::kErrors;
+      const std::string name = fmt::format("{}-{}", each.name, load->gpu);
+      Child own = child({installation::case_program(each.name), "fixed"}, name);
       own.environment = case_environment(node_, gpu_of(*load));
-      own.environment["GPUDIAG_CHECK_DIR"] = folder;
+      programs.push_back({std::move(own), Mode::trace, scratch_ / name});
     }
-    const std::vector<Outcome> outcomes = run_all(children);
+    const Result<std::vector<Outcome>> outcomes = run_observed_all(programs);
+    if (!outcomes) return;
+    note_hangs(*outcomes);
     for (std::size_t i = 0; i < loaded_.size(); ++i) {
-      if (const auto problem = problem_of(outcomes[i], children[i].output_file.parent_path()))
+      if (const auto problem = rules_.problem_of_case(read_process_folder(programs[i].folder)))
         loaded_[i]->cases[each.name] = *problem;
     }
   }
 
   const CheckOptions& options_;
+  const LoadRules& rules_;
   const fs::path& scratch_;
   CheckEvidence& evidence_;
   const Node& node_;
@@ -186,8 +156,9 @@ class LoadStage {
 
 }  // namespace
 
-void run_load(const CheckOptions& options, const fs::path& scratch, CheckEvidence& evidence) {
-  LoadStage(options, scratch, evidence).run();
+void run_load(const CheckOptions& options, const LoadRules& rules, const fs::path& scratch,
+              CheckEvidence& evidence) {
+  LoadStage(options, rules, scratch, evidence).run();
 }
 
 }  // namespace gpudiag

@@ -6,6 +6,13 @@
 
 namespace gpudiag {
 
-void run_load(const CheckOptions& options, const fs::path& scratch, CheckEvidence& evidence);
+// What the command lends of the rules.
+struct LoadRules {
+  std::function<std::optional<std::string>(const ProcessEvidence&)> problem_of_case;
+};
+
+// Of the `loads` in `evidence`, those that are not skipped.
+void run_load(const CheckOptions& options, const LoadRules& rules, const fs::path& scratch,
+              CheckEvidence& evidence);
 
 }  // namespace gpudiag

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "base/scratch_folder.h"
+#include "commands/input_kinds.h"
 #include "commands/inputs.h"
 #include "model/json/common_fields.h"
 #include "read/log/log_file.h"
@@ -43,6 +44,7 @@ class Packer {
   // Each of these returns why it left the file out.
   Result<> try_to_take(const fs::path& path, const fs::path& name, bool in_evidence) {
     std::error_code code;
+    if (is_same_file(path, options_.output)) return {};
     // A link in a folder of evidence may lead to anything.
     if (in_evidence && fs::is_symlink(path, code)) return Error{"it is a link"};
     if (type_of(path) == fs::file_type::directory) {
@@ -59,20 +61,21 @@ class Packer {
 
   Result<> take_file(const fs::path& path, const fs::path& name, InputStream& stream, bool in_evidence) {
     const fs::path place = "evidence" / name;
-    switch (path.extension() == ".jsonl" ? InputKind::log : kind_of(stream.block(), path)) {
-      case InputKind::dump:
+    if (is_key(stream.block())) return Error{"it is a key to stand-ins"};
+    switch (path.extension() == ".jsonl" ? FileKind::log : kind_of_file(stream.block(), path)) {
+      case FileKind::dump:
         if (options_.include_dumps) return copy(path, place, Treatment::untouched);
         return Error{
             "a core dump holds compiled code and register values; the facts read from it are in the report, "
             "and `--include-dumps` adds it"};
-      case InputKind::recording:
+      case FileKind::recording:
         return copy(path, place, Treatment::masked);
-      case InputKind::report:
+      case FileKind::json:
         if (stream.block().find("_version\"") == std::string_view::npos)
           return Error{"it is JSON, but none of gpudiag's"};
         return add(stream.is_compressed() ? place.parent_path() / place.stem() : place,
-                   stream.rest(kMostJsonBytes), Treatment::json);
-      case InputKind::bundle:
+                   stream.rest(kMostOwnJsonBytes), Treatment::json);
+      case FileKind::archive:
         return Error{"it is an archive; the findings in it are in the report"};
       default:
         break;
@@ -163,19 +166,16 @@ Result<Bundled> make_bundle(const BundleOptions& options) {
   if (const Result<> usable = check_report_path(options.output); !usable) return usable.error();
   const Result<ScratchFolder> scratch = ScratchFolder::create();
   if (!scratch) return scratch.error();
-  ExplainOptions given = options.inputs;
-  if (const Result<> spooled = spool_streams(given, scratch->path()); !spooled) return spooled.error();
-  const Result<std::vector<Input>> inputs = list_inputs(given);
-  if (!inputs) return inputs.error();
   RedactOptions redaction = options.redact.value_or(RedactOptions());
-  if (redaction.key.empty()) redaction.key = options.output.string() + ".key.json";
-  std::error_code code;
-  if (std::ranges::any_of(*inputs, [&](const Input& input) {
-        return !input.is_found && fs::equivalent(input.path, options.output, code);
-      }))
-    return Error{fmt::format("`{}` is an input; name another file with `--output`", options.output.string())};
-  if (fs::absolute(redaction.key).lexically_normal() == fs::absolute(options.output).lexically_normal())
-    return Error{"the key stays outside the archive; name another file with `--key`"};
+  if (redaction.key.empty() && !is_stream(options.output))
+    redaction.key = options.output.string() + ".key.json";
+  ExplainOptions given = options.inputs;
+  given.output = options.output;
+  if (const Result<> safe = check_not_replaced(options.output, paths_in(given), redaction.key); !safe)
+    return safe.error();
+  if (const Result<> spooled = spool_streams(given, scratch->path()); !spooled) return spooled.error();
+  const Result<Inputs> inputs = list_inputs(given);
+  if (!inputs) return inputs.error();
   if (!is_there(given.input)) return file_error("read", given.input);
   Result<Report> report = explain(given);
   if (!report) return report.error();
@@ -183,9 +183,12 @@ Result<Bundled> make_bundle(const BundleOptions& options) {
   Packer packer(options, *report);
   packer.items.push_back({{std::string(kBundleReport), render_json(*report)}, Treatment::json});
   std::set<fs::path> names;
-  for (const Input& input : *inputs) {
+  for (const Unread& skipped : inputs->skipped)
+    packer.left_out.push_back({skipped.gap.what, skipped.gap.why});
+  for (const Input& input : inputs->inputs) {
+    if (input.in_evidence) continue;
     fs::path name = name_within(input);
-    if (!names.insert(name).second) name = std::to_string(&input - inputs->data()) / name;
+    if (!names.insert(name).second) name = std::to_string(&input - inputs->inputs.data()) / name;
     packer.take(input.path, name);
   }
   Bundled bundled;

@@ -5,9 +5,11 @@
 #include "base/words.h"
 #include "collect/child/supervisor.h"
 #include "collect/load_stage.h"
+#include "collect/node/node_survey.h"
 #include "collect/preparation.h"
 #include "commands/check_plan.h"
-#include "diagnose/health/node_health.h"
+#include "diagnose/health/load_rules.h"
+#include "diagnose/pipeline.h"
 
 namespace gpudiag {
 
@@ -37,12 +39,16 @@ Result<Report> check_node(const CheckOptions& options) {
                                  .xid_seconds = 60 * plan->limits[limit::kXidMinutes]},
                                 scratch->path());
   add_unlisted_gpus(evidence.survey);
-  if (plan->has("context") && !InterruptionScope::interrupted()) run_load(options, scratch->path(), evidence);
+  if (plan->has("context") && !InterruptionScope::interrupted()) {
+    evidence.loads = plan_loads(evidence, options.load_busy);
+    run_load(options, {problem_of_case}, scratch->path(), evidence);
+  }
   options.on_progress("");
   evidence.interrupted = InterruptionScope::interrupted();
   evidence.seconds = seconds_since(began);
 
-  Report report = report_check(evidence);
+  Report report = diagnose({.check = evidence});
+  report.command = "check";
   if (options.evidence.empty()) return report;
   if (const Result<> written = write_check_evidence(options.evidence, evidence); !written) {
     spdlog::error("{}", printable(written.error().message));

@@ -1,133 +1,59 @@
 // Makes one diagnosis of all that it is given.
 #include <fmt/format.h>
 
-#include <unistd.h>
 #include <algorithm>
 
-#include <sys/stat.h>
+#include "base/host_list.h"
+#include "base/pattern.h"
 #include "base/words.h"
 #include "commands/gather.h"
 #include "commands/topics.h"
-#include "diagnose/fleet/fleet_report.h"
-#include "diagnose/log/log_rules.h"
-#include "diagnose/process/diagnose.h"
-#include "knowledge/codes.h"
+#include "diagnose/pipeline.h"
 
 namespace gpudiag {
 namespace {
 
-// `exec` may leave both its evidence and its report.
-void drop_doubles(std::vector<Part>& parts) {
-  std::set<fs::path> folders;
-  for (const Part& part : parts) {
-    if (part.kind == InputKind::evidence) folders.insert(part.input.path.filename());
-  }
-  std::erase_if(parts, [&](const Part& part) {
-    const Report* report = part.report.get();
-    return part.kind == InputKind::report && report != nullptr && report->program && report->evidence &&
-           folders.contains(fs::path(report->evidence->folder).filename());
-  });
-}
+const Pattern kAge = R"(^(?P<amount>\d{1,9}(?:\.\d+)?)(?P<unit>[smhd])$)";
 
-// With its files named from the folder that the user gave.
-Report take_report(Part& part) {
-  Report report = std::move(*part.report);
-  std::vector<std::string>& used = (report.evidence ? *report.evidence : report.evidence.emplace()).used;
-  if (part.kind != InputKind::evidence) used = {""};
-  for (std::string& file : used)
-    file = part.kind == InputKind::evidence ? part.input.name / file : part.input.name;
-  return report;
-}
+Result<Question> question_of(const ExplainOptions& options) {
+  Question question{.fleet = options.fleet || !options.expect_hosts.empty() || !options.since.empty(),
+                    .now = words::unix_seconds()};
+  if (options.expect_hosts.find('/') != std::string::npos)
+    return Error{"`--expect-hosts` takes names, not a file; for a file of them, use \"$(cat FILE)\""};
 
-Report alone(Part& part) {
-  if (part.kind == InputKind::evidence && part.report->evidence)
-    part.report->evidence->folder = part.input.path;
-  return std::move(*part.report);
-}
-
-void add_logs(const LogEvidence& logs, bool only_logs, Report& report) {
-  EvidenceSummary& evidence = report.evidence ? *report.evidence : report.evidence.emplace();
-  evidence.used.insert(evidence.used.end(), logs.used.begin(), logs.used.end());
-  evidence.missing.insert(evidence.missing.end(), logs.gaps.begin(), logs.gaps.end());
-  if (only_logs) report.verdict = clean_log_verdict(logs);
-  weigh_logs(logs, report);
-  if (!report.findings.empty() || logs.gaps.empty()) return;
-  report.findings.push_back({.code = code::kIncomplete,
-                             .message = "what could be read shows no GPU failure, but the rest is missing"});
-  report.verdict = verdict_on(report.findings[0]);
-}
-
-// Neither speaks of these nodes as they are now.
-bool is_set_aside(const Part& part) { return part.report && (part.report->replay || part.report->fleet); }
-
-Report diagnose_all(Gathered& gathered, bool as_fleet, const FleetScope& scope) {
-  auto& [parts, logs, unread] = gathered;
-  drop_doubles(parts);
-  Report report;
-  if (!as_fleet && parts.size() <= 1 &&
-      (parts.empty() || !parts[0].input.is_found || !parts[0].report->program)) {
-    if (!parts.empty()) report = alone(parts[0]);
-    add_logs(logs, parts.empty(), report);
-    return report;
-  }
-  std::erase_if(parts, is_set_aside);
-  as_fleet |= std::ranges::count_if(parts, [](const Part& part) { return part.digest.has_value(); }) > 1;
-  std::vector<NodeDigest> nodes;
-  std::vector<Report> others;
-  for (Part& part : parts) {
-    if (part.digest) nodes.push_back(std::move(*part.digest));
-    if (!part.digest) others.push_back(take_report(part));
-  }
-  std::vector<JobParts> jobs = sort_into_jobs(std::move(others));
-  if (as_fleet || jobs.size() > 1 || parts.empty()) {
-    report = report_fleet(std::move(nodes), std::move(jobs), logs, scope);
-    report.evidence = {.used = logs.used, .missing = logs.gaps};
-    return report;
-  }
-  jobs.resize(1);
-  for (Part& part : parts) {
-    if (part.digest) jobs[0].push_back(take_report(part));
-  }
-  report = join_job(std::move(jobs[0]));
-  add_logs(logs, false, report);
-  return report;
+  Result<std::vector<std::string>> expected = expand_hosts(options.expect_hosts);
+  if (!expected)
+    return Error{fmt::format("cannot read `--expect-hosts {:.80}`: {}", options.expect_hosts,
+                             expected.error().message)};
+  std::ranges::sort(*expected, host_before);
+  expected->erase(std::unique(expected->begin(), expected->end(), is_same_host), expected->end());
+  question.expected = std::move(*expected);
+  if (options.since.empty()) return question;
+  const std::map<std::string, double> units = {{"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86'400}};
+  const std::optional<Match> age = kAge.find(options.since);
+  question.since = age ? question.now - std::stod((*age)["amount"]) * units.at((*age)["unit"])
+                       : words::from_utc(options.since);
+  if (!question.since)
+    return Error{fmt::format(
+        "`--since {}` is neither an age, such as 90m, 2h or 7d, nor a time in UTC, such as 2026-01-31T04:00",
+        options.since)};
+  return question;
 }
 
 Result<Report> explain_inputs(const ExplainOptions& options) {
-  Result<FleetScope> scope = fleet_scope(options);
-  if (!scope) return scope.error();
-  const bool as_fleet = options.fleet || !options.expect_hosts.empty() || !options.since.empty();
-  const Result<std::vector<Input>> inputs = list_inputs(options);
-  // No node has answered yet.
-  const bool is_bare = !inputs && !scope->expected.empty() && options.more_inputs.empty() &&
-                       access((options.input / "").c_str(), R_OK | X_OK) == 0;
-  if (!inputs && !is_bare) return inputs.error();
-  Result<Gathered> gathered = is_bare ? Gathered() : gather(*inputs, options);
+  Result<Question> question = question_of(options);
+  if (!question) return question.error();
+  const Result<Inputs> inputs = list_inputs(options);
+  if (!inputs) return inputs.error();
+  Result<Gathered> gathered = gather(*inputs, options, std::move(*question));
   if (!gathered) return gathered.error();
-  // A report comes back as it was written, command and all.
-  if (const std::vector<Part>& parts = gathered->parts;
-      parts.size() == 1 && inputs->size() == 1 && !parts[0].input.is_found &&
-      parts[0].kind == InputKind::report &&
-      (!as_fleet || (parts[0].report->fleet && scope->expected.empty() && !scope->since)))
-    return std::move(*parts[0].report);
+  Report report = gathered->whole ? std::move(*gathered->whole) : diagnose(gathered->evidence);
+  if (gathered->whole_was_saved) return report;  // As it was written, command and all.
 
-  for (const Part& part : gathered->parts) {
-    if (is_set_aside(part) && !part.input.is_found && (as_fleet || gathered->parts.size() > 1))
-      return Error{fmt::format("`{}` is {}, and cannot be joined into another report; explain it alone",
-                               part.input.path.string(),
-                               part.report->fleet ? "a fleet's report" : "a replay")};
-  }
-  for (const std::string& log : gathered->logs.used) {
-    if (struct stat status{}; stat(log.c_str(), &status) == 0)
-      scope->logs_written_at[log] = static_cast<double>(status.st_mtime);
-  }
-  Report report = diagnose_all(*gathered, as_fleet, *scope);
-  std::ranges::move(gathered->unread, std::back_inserter(report.evidence->missing));
-  if (report.fleet && report.verdict.summary.empty()) give_fleet_verdict(report);
+  if (!report.evidence) report.evidence.emplace();
   if (options.more_inputs.empty() && type_of(options.input) == fs::file_type::directory)
     report.evidence->folder = options.input;
   if (report.time.empty()) report.time = words::utc(words::unix_seconds());
-  report.tool_version = tool_version();
   report.command = "explain";
   return report;
 }

@@ -1,26 +1,19 @@
-// Reads all the inputs of `explain`.
+// Reads all the inputs of `explain` into one `Evidence`.
 #pragma once
 
 #include "commands/inputs.h"
-#include "diagnose/fleet/node_digest.h"
 
 namespace gpudiag {
 
-struct Part {
-  Input input;
-  InputKind kind = InputKind::report;
-  std::optional<NodeDigest> digest;
-  std::unique_ptr<Report> report;  // Of the parts with a digest, only one keeps it.
-};
-
 struct Gathered {
-  std::vector<Part> parts;
-  LogEvidence logs;
-  std::vector<Gap> unread;
+  Evidence evidence;
+  // Where the only input gives a whole report, and nothing more is asked of it.
+  std::optional<Report> whole;
+  bool whole_was_saved = false;
 };
 
 // What the user named must be readable, unless it is one of many reports. What was only found in a folder
 // need not be.
-Result<Gathered> gather(const std::vector<Input>& inputs, const ExplainOptions& options);
+Result<Gathered> gather(const Inputs& inputs, const ExplainOptions& options, Question question);
 
 }  // namespace gpudiag

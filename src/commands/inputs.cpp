@@ -1,157 +1,164 @@
 #include "commands/inputs.h"
 
-#include <elf.h>
 #include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
 
 #include "base/json_mapping.h"
-#include "base/pattern.h"
-#include "contract/recording_format.h"
-#include "diagnose/cases/run_report.h"
-#include "diagnose/health/node_health.h"
-#include "diagnose/job/job_report.h"
-#include "diagnose/process/process_report.h"
-#include "read/dump/dump_file.h"
-#include "read/log/log_file.h"
+#include "commands/input_kinds.h"
 #include "read/stored/bundle_archive.h"
-#include "read/stored/process_folder.h"
 
 namespace gpudiag {
 namespace {
 
-constexpr int kDeepest = 4;  // Enough for a pattern such as %j/%h/%r.
+constexpr int kDeepest = 16;
 
-// A report, or a file of the job's own, may have the same name. One that is damaged still counts.
-bool holds(const fs::path& folder, std::string_view name) {
-  const Result<MappedFile> file = MappedFile::open(folder / name);
-  const Result<Json> json = file ? parse_json(file->bytes()) : file.error();
-  return json ? json->contains("evidence_version") : is_there(folder / name);
+bool can_list(const fs::path& folder) {
+  std::error_code code;
+  const fs::directory_iterator entries(folder, code);
+  if (code) errno = code.value();
+  return !code && access(folder.c_str(), X_OK) == 0;
 }
 
-bool is_evidence(const fs::path& folder) {
-  return holds(folder, kManifestFile) || holds(folder, job_file::kJob) ||
-         is_there(folder / process_file::kProcess) || is_there(folder / kCheckFile) ||
-         is_bundle_folder(folder);
+bool lies_within(const fs::path& path, const fs::path& folder) {
+  std::error_code code;
+  const fs::path rest = fs::canonical(path, code).lexically_relative(fs::canonical(folder, code));
+  return !rest.empty() && *rest.begin() != "..";
 }
 
-void find_inputs(const fs::path& root, const fs::path& folder, int depth, std::vector<Input>& inputs) {
-  for (const fs::path& path : files_in(folder)) {
-    std::error_code code;
-    // A `.part` is a report that is still being written.
-    if (path.filename().string().starts_with('.') || path.extension() == ".part" ||
-        path.string().ends_with(".key.json"))
-      continue;
-    if (type_of(path) == fs::file_type::regular
-            ? fs::file_size(path, code) != 0 || path.extension() == ".json"
-            : is_evidence(path)) {
-      inputs.push_back({path, path.lexically_relative(root), true});
-    } else if (depth < kDeepest && fs::is_directory(fs::symlink_status(path, code))) {
-      find_inputs(root, path, depth + 1, inputs);
+// What `explain` or `bundle` made of the inputs can be made again.
+bool is_made_from_inputs(const fs::path& file) {
+  Result<InputStream> stream = InputStream::open(file);
+  if (!stream) return false;
+  const std::string_view start = stream->block();
+  if (start.empty() || is_own_page(start)) return true;
+  if (is_tar(start)) return static_cast<bool>(read_bundle(*stream));
+  if (kind_of_file(start, file) != FileKind::json) return false;
+  const Result<Report> report = parse_report(stream->rest(kMostOwnJsonBytes));
+  return report && report->command == "explain";
+}
+
+class Lister {
+ public:
+  // Names are given from `root`. `output` is a file that is to be replaced, or empty.
+  Lister(fs::path named, fs::path root, fs::path output, Inputs& found)
+      : named_(std::move(named)), root_(std::move(root)), output_(std::move(output)), found_(found) {}
+
+  void take_entries(const fs::path& folder, FolderKind kind, int depth) {
+    for (const fs::path& path : files_in(folder)) {
+      if (is_part_of(kind, path)) continue;
+      const fs::path name = path.lexically_relative(root_);
+      const Input input{path, name.empty() ? path : name, true, kind != FolderKind::plain};
+      type_of(path) == fs::file_type::directory ? take_folder(input, depth) : take_file(input);
     }
   }
-}
 
-Result<Report> read_evidence(const fs::path& folder) {
-  if (holds(folder, kManifestFile)) {
-    const Result<Manifest> manifest = read_manifest(folder);
-    if (!manifest) return manifest.error();
-    return report_run(folder, *manifest);
+  [[nodiscard]] bool met_the_output() const { return met_the_output_; }
+
+ private:
+  void skip(const Input& input, std::string why, bool harmless) {
+    found_.skipped.push_back({{input.name, std::move(why), harmless}});
   }
-  if (is_there(folder / kCheckFile)) {
-    const Result<CheckEvidence> evidence = read_check_evidence(folder);
-    return evidence ? Result(report_check(*evidence)) : evidence.error();
+
+  static bool is_hidden(const fs::path& path) { return path.filename().string().starts_with('.'); }
+
+  void take_folder(const Input& input, int depth) {
+    std::error_code code;
+    const FolderKind kind = kind_of_folder(input.path);
+    const bool is_link = fs::is_symlink(input.path, code);
+    if (is_link && lies_within(input.path, named_)) {
+      skip(input, "it is a link to a folder that is read under its own name", true);
+    } else if (kind != FolderKind::plain) {
+      found_.inputs.push_back(input);
+      if (!is_link) take_entries(input.path, kind, depth + 1);
+    } else if (is_hidden(input.path)) {
+      skip(input, "it is a hidden folder", true);
+    } else if (!can_list(input.path)) {
+      skip(input, fmt::format("the folder cannot be read: {}", std::strerror(errno)), false);
+    } else if (is_link) {
+      skip(input, "it is a link to a folder elsewhere; name it to have it read",
+           files_in(input.path).empty());
+    } else if (depth >= kDeepest) {
+      skip(input, fmt::format("it is more than {} folders down; name it to have it read", kDeepest), false);
+    } else {
+      take_entries(input.path, kind, depth + 1);
+    }
   }
-  if (is_there(folder / process_file::kProcess)) return report_process(read_process_folder(folder));
-  return explain_job(folder);
-}
 
-// A log may be lines of JSON too, but then each is whole and most have a text.
-bool is_json_document(std::string_view start, const fs::path& path) {
-  if (!contains_pattern(start.substr(0, 256), R"(^(?:\xef\xbb\xbf)?\s*\{)")) return false;
-  const std::size_t line_end = start.find('\n');
-  const bool many_objects = line_end != std::string_view::npos && start.substr(line_end).starts_with("\n{");
-  if (many_objects) return false;
-  if (start.find("\"schema_version\"") != std::string_view::npos) return true;
-  return !contains_pattern(start.substr(0, line_end), R"re("(?:log|MESSAGE|message|msg)":)re") &&
-         (path.extension() == ".json" || contains_pattern(start, R"(^\W*\{(?s:.*)\}\s*$)"));
-}
+  void take_file(const Input& input) {
+    const fs::path& path = input.path;
+    std::error_code code;
+    if (is_same_file(path, output_)) {
+      met_the_output_ = true;
+    } else if (type_of(path) != fs::file_type::regular) {
+      found_.skipped.push_back(unread_file(
+          input, is_there(path) ? "it is not a regular file" : "it is a link that leads nowhere"));
+    } else if (fs::file_size(path, code) == 0 && path.extension() != ".json") {
+      skip(input, "it is empty", true);
+    } else if (is_hidden(path) && !is_named_like_evidence(path)) {
+      skip(input, "it is a hidden file", true);
+    } else if (path.extension() == ".part") {
+      found_.skipped.push_back(unread_file(input, "it is still being written, or was cut off"));
+    } else {
+      found_.inputs.push_back(input);
+    }
+  }
 
-// Such a page repeats a report, which may since have been overtaken.
-bool is_own_page(std::string_view start) {
-  return contains_pattern(
-      start.substr(0, 8192),
-      R"(^(?:## gpudiag|# HELP gpudiag_|<(?s:.*)<(?:title>gpudiag:|testsuite name="gpudiag\.)))");
-}
-
-Result<Report> read_report(InputStream& stream) {
-  const std::string text = stream.rest(kMostJsonBytes);
-  return stream.problem().empty() ? parse_report(text) : Error{stream.problem()};
-}
-
-Result<ReadInput> as(InputKind kind, Result<Report> report) {
-  if (!report) return report.error();
-  return ReadInput{kind, std::move(*report)};
-}
+  fs::path named_;
+  fs::path root_;
+  fs::path output_;
+  Inputs& found_;
+  bool met_the_output_ = false;
+};
 
 }  // namespace
 
-Result<std::vector<Input>> list_inputs(const ExplainOptions& options) {
+Unread unread_file(const Input& input, std::string why) {
+  const bool is_plain_data =
+      type_of(input.path) != fs::file_type::directory && !might_be_evidence(input.path);
+  const bool is_report = input.path.filename().string().find(".json") != std::string::npos;
+  return {{input.name, std::move(why), is_plain_data}, is_report};
+}
+
+std::vector<fs::path> paths_in(const ExplainOptions& options) {
   std::vector<fs::path> paths = options.more_inputs;
   paths.insert(paths.begin(), options.input);
-  std::vector<Input> inputs;
+  return paths;
+}
+
+Result<Inputs> list_inputs(const ExplainOptions& options) {
+  const std::vector<fs::path> paths = paths_in(options);
+  if (const Result<> safe = check_not_replaced(options.output, paths); !safe) return safe.error();
+  const fs::path& output = options.output;
+  const bool is_replaced = is_there(output) && !is_stream(output);
+
+  Inputs found;
   std::set<fs::path> seen;
   for (const fs::path& path : paths) {
     if (!seen.insert(path.lexically_normal()).second) continue;
-    const std::size_t before = inputs.size();
-    if (path == "-" || type_of(path) != fs::file_type::directory || is_evidence(path)) {
-      inputs.push_back({path, path});
-    } else {
-      find_inputs(paths.size() == 1 ? path : "", path, 1, inputs);
+    if (path == "-" || type_of(path) != fs::file_type::directory) {
+      found.inputs.push_back({path, path});
+      continue;
     }
-    if (inputs.size() == before && access(path.c_str(), R_OK | X_OK) != 0) return file_error("read", path);
-    if (inputs.size() == before)
+    const std::size_t before = found.inputs.size();
+    const std::size_t skipped_before = found.skipped.size();
+    const FolderKind kind = kind_of_folder(path);
+    if (kind != FolderKind::plain) found.inputs.push_back({path, path});
+    if (kind == FolderKind::plain && !can_list(path)) return file_error("read", path);
+    Lister lister(path, paths.size() == 1 ? path : "", is_replaced ? output : "", found);
+    lister.take_entries(path, kind, 1);
+    if (is_replaced && (lister.met_the_output() || lies_within(output, path)) && !is_made_from_inputs(output))
+      return Error{fmt::format("`{}` is among the inputs in `{}`; name another file with `--output`",
+                               output.string(), path.string())};
+    // With `--expect-hosts`, it is an answer that no node has left a report yet.
+    if (found.inputs.size() != before || !options.expect_hosts.empty()) continue;
+    const auto is_harmless = [](const Unread& each) { return each.gap.harmless; };
+    if (std::ranges::all_of(std::span(found.skipped).subspan(skipped_before), is_harmless))
       return Error{fmt::format("`{}` holds no evidence or report, and no log", path.string())};
   }
-  for (Input& input : inputs) {
-    if (input.name.empty()) input.name = input.path;
-  }
-  return inputs;
-}
-
-InputKind kind_of(std::string_view start, const fs::path& path) {
-  if (start.starts_with(ELFMAG)) return InputKind::dump;
-  if (start.starts_with(format::kMagic)) return InputKind::recording;
-  if (is_tar(start)) return InputKind::bundle;
-  return is_json_document(start, path) ? InputKind::report : InputKind::log;
-}
-
-Result<ReadInput> read_input(const Input& input, const ExplainOptions& options, EventTally& logs) {
-  const fs::path& path = input.path;
-  if (is_bundle_folder(path)) return read_input({path / kBundleReport}, options, logs);
-  if (path != "-" && type_of(path) == fs::file_type::directory)
-    return as(InputKind::evidence, read_evidence(path));
-  Result<InputStream> stream = InputStream::open(path);
-  if (!stream) return unreadable(path, stream.error());
-  const std::string_view start = stream->block();
-  if (start.empty()) return unreadable(path, {"it is empty"});
-
-  const InputKind kind = kind_of(start, path);
-  if (kind == InputKind::dump) {
-    Result<Dump> dump = read_dump_file(path, *stream);
-    if (!dump) return dump.error();
-    return as(InputKind::dump, report_process(lone_dump(std::move(*dump), path, options.source_map)));
-  }
-  if (kind == InputKind::recording) {
-    const Result<ProcessEvidence> evidence = read_lone_recording(path);
-    return as(InputKind::recording, evidence ? Result(report_process(*evidence)) : evidence.error());
-  }
-  if (kind != InputKind::log) {
-    Result<Report> report = kind == InputKind::bundle ? read_bundle(*stream) : read_report(*stream);
-    return as(InputKind::report, report ? std::move(report) : unreadable(path, report.error()));
-  }
-  if (input.is_found && is_own_page(start)) return ReadInput();
-  if (const Result<> read = read_log(path, *stream, logs, options.on_progress); !read)
-    return unreadable(path, read.error());
-  return ReadInput{.problem = stream->problem()};
+  return found;
 }
 
 }  // namespace gpudiag

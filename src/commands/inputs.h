@@ -1,33 +1,32 @@
-// Finds what the paths given to `explain` hold, tells each kind of input from the others, and reads it.
+// Finds what the paths given to `explain` and `bundle` hold.
 #pragma once
 
 #include "base/files.h"
 #include "gpudiag/commands.h"
-#include "read/log/event_tally.h"
+#include "model/evidence.h"
 
 namespace gpudiag {
 
-enum class InputKind { log, dump, recording, report, bundle, evidence };
-
 struct Input {
   fs::path path;
-  fs::path name;          // As the report gives it: within its folder, if it was found in one.
-  bool is_found = false;  // In a folder. The user did not name it, so it may be anything.
+  fs::path name;             // As the report gives it: within its folder, if it was found in one.
+  bool is_found = false;     // In a folder. The user did not name it, so it may be anything.
+  bool in_evidence = false;  // That folder is itself an input.
 };
 
-struct ReadInput {
-  InputKind kind = InputKind::log;
-  std::optional<Report> report;  // What it shows alone. A log has none: its events go to the tally.
-  std::string problem;           // Why a log was read only in part.
+struct Inputs {
+  std::vector<Input> inputs;
+  std::vector<Unread> skipped;
 };
 
-// A folder stands for its files and evidence folders, up to four levels down, but for those that are hidden
-// or empty.
-Result<std::vector<Input>> list_inputs(const ExplainOptions& options);
+// A folder stands for its files and its evidence folders, at any depth up to 16. `options.output` is left
+// out, and refused if saving it would destroy an input.
+Result<Inputs> list_inputs(const ExplainOptions& options);
 
-// Of a file, by how it starts. Whatever is nothing else is taken for a log.
-InputKind kind_of(std::string_view start, const fs::path& path);
+// All that were named.
+std::vector<fs::path> paths_in(const ExplainOptions& options);
 
-Result<ReadInput> read_input(const Input& input, const ExplainOptions& options, EventTally& logs);
+// The entry for a file that was not read.
+Unread unread_file(const Input& input, std::string why);
 
 }  // namespace gpudiag

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <map>
 
-#include "collect/node/node_survey.h"
+#include "base/host_list.h"
 #include "contract/launcher.h"
 #include "gpudiag/commands.h"
 

@@ -7,15 +7,22 @@
 #include "base/installation.h"
 #include "base/scratch_folder.h"
 #include "base/words.h"
+#include "collect/compiler_trials.h"
+#include "collect/node/node_survey.h"
 #include "collect/preparation.h"
 #include "collect/watch/observed_run.h"
-#include "diagnose/cases/run_report.h"
 #include "diagnose/health/node_rules.h"
+#include "diagnose/pipeline.h"
 #include "gpudiag/commands.h"
 #include "knowledge/codes.h"
+#include "read/stored/run_folder.h"
 
 namespace gpudiag {
 namespace {
+
+Report report_run(const fs::path& folder, const Manifest& manifest) {
+  return diagnose({.run = read_run_evidence(folder, manifest)});
+}
 
 Result<> check_device(const std::string& device) {
   const bool index = !device.empty() && device.find_first_not_of("0123456789") == std::string::npos;
@@ -45,7 +52,7 @@ Result<> run_variants(const RunOptions& options, const Manifest& manifest, const
           run_observed({.command = {installation::case_program(each.name), variant.argument()},
                         .environment = case_environment(manifest.survey.node, gpu),
                         .deadline = options.timeout},
-                       variant.role == Variant::Role::dump ? Mode::dump : Mode::trace,
+                       variant.kind == Variant::Kind::dump ? Mode::dump : Mode::trace,
                        folder / variant_folder(each, variant));
       if (!outcome) return outcome.error();
       if (outcome->abandoned_pid) return {};  // More processes would only pile up on a stuck driver.
@@ -99,7 +106,7 @@ Result<Report> run_live(const RunOptions& options) {
   // Under MPS, writing a dump faults the server's other clients too.
   if (const Gpu* gpu = manifest.survey.node.selected_gpu(); gpu != nullptr && gpu->mps) {
     for (Case& each : manifest.cases)
-      std::erase_if(each.variants, [](const Variant& v) { return v.role == Variant::Role::dump; });
+      std::erase_if(each.variants, [](const Variant& v) { return v.kind == Variant::Kind::dump; });
   }
   if (const Result<> tried = names_toolchain(options) ? run_toolchain(options, manifest, folder) : Result<>();
       !tried)

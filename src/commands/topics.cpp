@@ -13,8 +13,8 @@
 namespace gpudiag {
 namespace {
 
-constexpr std::string_view kNumbered =
-    R"((?i)^(?:(?P<xid>xid)|(?:cuda ?)?error|cuda)?[ :=#-]*(?P<number>\d{1,4})$)";
+const Pattern kOneWord = R"(^\w+$)";
+const Pattern kNumbered = R"((?i)^(?:(?P<xid>xid)|(?:cuda ?)?error|cuda)?[ :=#-]*(?P<number>\d{1,4})$)";
 
 Topic code_topic(const CodePage& page, std::string_view first_help) {
   Topic topic{.name = page.code,
@@ -69,7 +69,7 @@ const CudaError* error_worded(const std::string& lowered) {
 
 std::vector<Topic> topics_for(std::string_view words) {
   std::vector<Topic> topics;
-  if (const std::optional<Match> match = find_pattern(words, kNumbered)) {
+  if (const std::optional<Match> match = kNumbered.find(words)) {
     const int number = std::stoi((*match)["number"]);
     const bool xid_only = match->captures.contains("xid");
     for (const CudaError* error : cuda_errors_numbered(number)) {
@@ -85,7 +85,7 @@ std::vector<Topic> topics_for(std::string_view words) {
   } else if (const CudaError* worded = error_worded(words::lower(words))) {
     topics.push_back(error_topic(*worded));
   } else if (const std::optional<LogEvent> event = meaning_of({std::string(words), std::string(words)});
-             event && event->role <= Role::warning && contains_pattern(words, R"(^\w+$)") &&
+             event && event->role <= Role::warning && kOneWord.occurs_in(words) &&
              code::kUnrecognisedError != event->code) {
     Topic& topic = topics.emplace_back(code_topic(*find_page(event->code), event->help));
     topic.name = words;
@@ -95,7 +95,7 @@ std::vector<Topic> topics_for(std::string_view words) {
 }
 
 std::string topic_hint(std::string_view words) {
-  if (contains_pattern(words, kNumbered)) return "; nor does gpudiag know an error of that number";
+  if (kNumbered.occurs_in(words)) return "; nor does gpudiag know an error of that number";
   std::vector<std::string> known(code::kAll.begin(), code::kAll.end());
   for (const CudaError& error : cuda_errors()) {
     known.push_back(error.runtime_name());

@@ -1,7 +1,7 @@
 // A line of the Xid listener's output. One of its members is set.
 #pragma once
 
-#include "model/json/common_fields.h"
+#include "gpudiag/node.h"
 
 namespace gpudiag {
 
@@ -10,11 +10,5 @@ struct XidMessage {
   std::string error;
   std::optional<Xid> xid;
 };
-
-void fields(auto& field, Is<XidMessage> auto& message) {
-  field("listening_to", message.listening_to);
-  field("error", message.error);
-  field("xid", message.xid);
-}
 
 }  // namespace gpudiag

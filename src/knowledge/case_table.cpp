@@ -6,19 +6,18 @@
 
 #include "gpudiag/commands.h"
 #include "knowledge/codes.h"
-#include "model/toolchain.h"
 
 namespace gpudiag {
 namespace {
 
-using Role = Variant::Role;
+using Kind = Variant::Kind;
 
 Case silent(std::string name, std::string summary, KnownAnswer answer, std::string cure) {
   return {std::move(name),
           std::move(summary),
           false,
           std::move(answer),
-          {{"faulty", Role::faulty}, {"fixed", Role::fixed, std::move(cure)}}};
+          {{"faulty", Kind::faulty}, {"fixed", Kind::fixed, std::move(cure)}}};
 }
 
 Case faulting(std::string name, std::string summary, KnownAnswer answer, std::string cure,
@@ -26,7 +25,7 @@ Case faulting(std::string name, std::string summary, KnownAnswer answer, std::st
   Case each = silent(std::move(name), std::move(summary), std::move(answer), std::move(cure));
   each.raises_xid = true;
   each.variants.insert(each.variants.begin() + 1, controls.begin(), controls.end());
-  each.variants.insert(each.variants.begin() + 1, {"dump", Role::dump});
+  each.variants.insert(each.variants.begin() + 1, {"dump", Kind::dump});
   return each;
 }
 
@@ -42,7 +41,7 @@ const std::vector<Case>& all_cases() {
       faulting("coef-table", "a later Newton iteration reads past a table that is too short",
                {kIllegalAddress, "newton_temperature", 3, {1, 1, 1}, {128, 1, 1}, 800},
                "with both ranges in the table",
-               {{"one-iteration", Role::control, "with the same short table, one iteration does not fail"}}),
+               {{"one-iteration", Kind::control, "with the same short table, one iteration does not fail"}}),
       silent("printf-overflow", "device printf silently loses lines once its FIFO is full",
              {kPrintfOverflow, "print_indices", 2, {48, 3, 1}, {72, 1, 1}},
              "with a FIFO that is large enough"),
@@ -95,7 +94,7 @@ Result<std::vector<Case>> select_cases(const std::vector<Case>& from, std::span<
   if (!fixed_only) return selected;
   for (Case& each : selected) {
     each.raises_xid = false;
-    std::erase_if(each.variants, [](const Variant& variant) { return variant.role != Variant::Role::fixed; });
+    std::erase_if(each.variants, [](const Variant& variant) { return variant.kind != Variant::Kind::fixed; });
   }
   return selected;
 }

@@ -11,6 +11,11 @@
 
 namespace gpudiag {
 
+// The one case that is no GPU program.
+inline constexpr std::string_view kToolchainCase = "compiler-crash";
+inline constexpr std::string_view kToolchainSummary =
+    "mirrored module arrays, built with each GPU compiler here; not part of `all`";
+
 struct KnownAnswer {
   std::string code;
   std::string kernel;  // Without its parameters.
@@ -23,7 +28,7 @@ struct KnownAnswer {
 
 // One process of a case.
 struct Variant {
-  enum class Role {
+  enum class Kind {
     faulty,   // Fails in the known way.
     control,  // Has the bug, but does not show it.
     fixed,
@@ -31,10 +36,10 @@ struct Variant {
   };
 
   std::string name;  // Of the step and of its evidence folder.
-  Role role = Role::fixed;
+  Kind kind = Kind::fixed;
   std::string purpose;  // What it shows, when it passes.
 
-  [[nodiscard]] std::string argument() const { return role == Role::dump ? "faulty" : name; }
+  [[nodiscard]] std::string argument() const { return kind == Kind::dump ? "faulty" : name; }
 };
 
 struct Case {

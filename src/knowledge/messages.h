@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include "base/pattern.h"
 #include "gpudiag/finding.h"
 #include "knowledge/codes.h"
 
@@ -26,16 +27,12 @@ enum class Role {
   place,     // It ties a rank to its host, or a PCI address to its GPU.
 };
 
-// The named captures of `pattern` are the facts of the line, and `{name}` in the texts stands for one:
-//   error, xid                          a number, whose code, blame and texts serve where the entry has none
-//   rank, host, pid, gpu, uuid          whose line it is
-//   kernel, file, line, function, block, thread, access, size, space, address       where on the device
-//   call, bytes, at_file, at_line, at_function                                      where on the host
-//   compiler, version, stage, signal, command, source, target                       of a build
-//   name                                what else tells two such failures apart
+// The named captures of `pattern` are the facts of the line, by the names in model/log_facts.h. `{name}` in
+// the texts stands for any capture. With `error` or `xid`, that number's code, blame and texts serve where
+// the entry has none.
 struct Message {
   std::string_view triggers;  // With `|` between. Every line that matches holds one, in any case.
-  std::string_view pattern;   // RE2's, searched for in the line without its prefixes.
+  Pattern pattern;            // Searched for in the line without its prefixes.
   Role role;
   code::Code code{};
   Blame blame = Blame::undetermined;
@@ -58,23 +55,23 @@ inline constexpr std::string_view kGpuWords =
 
 // What keeps a line that has an error's words from reporting one.
 namespace wording {
-extern const std::string_view kSourceCode;    // The whole line.
-extern const std::string_view kLikeCode;      // Enough to doubt a mere name.
-extern const std::string_view kProse;         // In what stands before the error's words.
-extern const std::string_view kNoError;       // "CUDA error: no error", "GPU error: 1e-7".
-extern const std::string_view kHandled;       // "retrying"
-extern const std::string_view kWarningLevel;  // "UserWarning:"
-extern const std::string_view kOfTheGpu;      // Makes "out of memory" the GPU's.
-extern const std::string_view kOfTheHost;     // And takes that back.
-extern const std::string_view kOfCuda;        // Makes "invalid argument" CUDA's.
-extern const std::string_view kOfTheDriver;   // Makes a number the driver's, not the runtime's.
-extern const std::string_view kErrorName;     // Captures one of CUDA's.
-extern const std::string_view kSourceFile;    // Captures it from a compiler's command.
-extern const std::string_view kCompiling;  // A command that runs a compiler and nothing else. Captures that.
-extern const std::string_view kFailing;    // Makes an error's name a report of it.
-extern const std::string_view kException;  // The program cannot have missed this error.
-extern const std::string_view kCall;       // Captures the CUDA call in a line.
-extern const std::string_view kHostPlace;  // Captures the file and the line of that call.
+extern const Pattern kSourceCode;    // The whole line.
+extern const Pattern kLikeCode;      // Enough to doubt a mere name.
+extern const Pattern kProse;         // In what stands before the error's words.
+extern const Pattern kNoError;       // "CUDA error: no error", "GPU error: 1e-7".
+extern const Pattern kHandled;       // "retrying"
+extern const Pattern kWarningLevel;  // "UserWarning:"
+extern const Pattern kOfTheGpu;      // Makes "out of memory" the GPU's.
+extern const Pattern kOfTheHost;     // And takes that back.
+extern const Pattern kOfCuda;        // Makes "invalid argument" CUDA's.
+extern const Pattern kOfTheDriver;   // Makes a number the driver's, not the runtime's.
+extern const Pattern kErrorName;     // Captures one of CUDA's.
+extern const Pattern kSourceFile;    // Captures it from a compiler's command.
+extern const Pattern kCompiling;     // A command that runs a compiler and nothing else. Captures that.
+extern const Pattern kFailing;       // Makes an error's name a report of it.
+extern const Pattern kException;     // The program cannot have missed this error.
+extern const Pattern kCall;          // Captures the CUDA call in a line.
+extern const Pattern kHostPlace;     // Captures the file and the line of that call.
 }  // namespace wording
 
 }  // namespace gpudiag

@@ -23,7 +23,7 @@ constexpr auto kPages = std::to_array<CodePage>({
     {kLaunchFailure, undetermined, "a bad access in a kernel, often to shared memory|a trap or an abort in a kernel|a fault of the GPU itself, which leaves an Xid other than 13, 31 or 43",
      "give the kernel log too (`dmesg > k.log; gpudiag explain JOB.log k.log`), which tells the program from the GPU", "shared-overrun"},
     {kLaunchTimeout, application, "a long kernel on a GPU that also drives a display|a loop that cannot end", "split the work into shorter launches, or use a GPU that drives no display"},
-    {kKernelUnfinished, undetermined, "a loop or a wait that cannot end|a kernel that is only slow", "`gpudiag exec --hang-after TIME -- PROGRAM` shows where its warps are"},
+    {kKernelUnfinished, undetermined, "a loop or a wait that cannot end|a kernel that is only slow", "`gpudiag exec --hang-after TIME -- PROGRAM` shows where its warps are", "", true},
     {kPrintfOverflow, application, "more lines between two waits than the printf FIFO holds", "raise `cudaLimitPrintfFifoSize`, or use `gpudiag exec --printf-fifo 64M`", "printf-overflow"},
     {kWrongResult, undetermined, "an array section indexed as the whole array|a race, or memory that was never written|in a health check, a failing GPU", "compare with a run on the host, and on another GPU", "offset-copy"},
     {kInvalidConfiguration, application, "a block of more than 1,024 threads|a grid of more than 65,535 blocks in y or z, often from a large batch|an empty grid, from an empty input",
@@ -59,7 +59,7 @@ constexpr auto kPages = std::to_array<CodePage>({
      "map the whole array once, with the same bounds everywhere, and take it off the device before it is freed"},
     {kDataRace, application, "a missing `__syncthreads()`|a barrier in a branch that not all threads take", "put a barrier between the write and the read, where every thread of the block reaches it"},
     {kUninitialisedMemory, application, "a buffer that was allocated and only partly filled", "fill the buffer, or copy all of it, before the kernel reads it"},
-    {kCallFailed, undetermined, "a bad argument|an earlier failure that was not checked", "`gpudiag exec -- PROGRAM` shows whether anything failed before it"},
+    {kCallFailed, undetermined, "a bad argument|an earlier failure that was not checked", "`gpudiag exec -- PROGRAM` shows whether anything failed before it", "", true},
     {kCommunicationError, undetermined, "another rank died, and its own log says why|a network fault, or the wrong interface", "give `explain` the logs of all ranks; run again with NCCL_DEBUG=INFO"},
     {kCompilerCrash, toolchain, "a bug in the compiler, even where the source is wrong too|rarely, a stack limit that is too small for it (`ulimit -s`)",
      "send the command and the source to the compiler's vendor; meanwhile try another version, or less optimisation, or no `-g`, for that one file", "compiler-crash"},
@@ -88,7 +88,7 @@ constexpr auto kPages = std::to_array<CodePage>({
 });
 static_assert(kPages.size() == kAll.size());
 
-constexpr auto kDialects = std::to_array<Dialect>({
+const auto kDialects = std::to_array<Dialect>({
     {"CUDA Fortran", R"(Memcpy.* FAILED|^0: |ALLOCATE: )",
      "a kernel called without an interface (put it in a module), an ill-defined device array (not allocated, or of other bounds than the kernel assumes), or an index past an array's end",
      "missing-interface", "`gpudiag exec -- ./PROGRAM`, built with `-g -gpu=lineinfo`,"},

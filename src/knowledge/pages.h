@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include "base/pattern.h"
 #include "gpudiag/finding.h"
 #include "knowledge/codes.h"
 
@@ -15,6 +16,8 @@ struct CodePage {
   std::string_view causes;  // With `|` between.
   std::string_view help;
   std::string_view case_name;  // That shows it.
+  bool help_is_to_watch =
+      false;  // It only advises `gpudiag exec`, which is no help to one who has used that.
 };
 
 // Null for a code that this version does not give.
@@ -26,7 +29,7 @@ Finding usual_finding(code::Code code, std::string message);
 // What usually lies behind a kernel's bad access in one language.
 struct Dialect {
   std::string_view name;
-  std::string_view pattern;  // RE2's, for the error's line and the files of its traceback.
+  Pattern pattern;  // For the error's line and the files of its traceback.
   std::string_view causes;
   std::string_view case_name;
   std::string_view command;  // That names the kernel.

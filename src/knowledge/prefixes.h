@@ -2,7 +2,8 @@
 #pragma once
 
 #include <array>
-#include <string_view>
+
+#include "base/pattern.h"
 
 namespace gpudiag {
 
@@ -17,7 +18,7 @@ namespace gpudiag {
 #define ISO R"((?P<year>\d{4})[-/](?P<month>\d\d)[-/](?P<day>\d\d)[T _])" CLOCK R"((?P<zone>Z|[+-]\d\d:?\d\d| UTC)?)"
 #define MONTH_DAY R"((?P<month>Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) +(?P<day>\d{1,2}) )"
 #define HOST R"((?P<host>[A-Za-z][\w.-]*))"
-inline constexpr auto kPrefixes = std::to_array<std::string_view>({
+inline const auto kPrefixes = std::to_array<Pattern>({
     // CUDA Fortran begins its own messages with "0: ", whatever the rank.
     R"((?P<rest>0: (?:copy(?:in|out|over) |(?:DE)?ALLOCATE|DEV_|Null pointer|cuda\w+.* FAILED: ?\d+\()))",
     R"((?P<label>\d{1,6}): )",                                          // srun --label
@@ -48,7 +49,7 @@ inline constexpr auto kPrefixes = std::to_array<std::string_view>({
 // clang-format on
 
 // Where a line names its rank in its own words.
-inline constexpr std::string_view kRankInText =
+inline const Pattern kRankInText =
     R"((?i)(?:^|[\[(]|\b(?:on|in|from|MPI|default_pg\)) )rank[ =:]+(?P<rank>\d{1,6})(?:[\]):,]|$| [^a])|\[rank(?P<glued>\d{1,6})\]:)";
 
 // The keys under which a line of JSON holds its text, its time and its host: Docker's, journald's, loggers'.

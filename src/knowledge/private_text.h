@@ -4,12 +4,14 @@
 #include <array>
 #include <string_view>
 
+#include "base/pattern.h"
+
 namespace gpudiag {
 
 struct PrivateText {
   std::string_view kind;  // What its stand-in begins with. A `secret` gets none, and is removed.
-  std::string_view pattern;
-  std::string_view not_after;  // It does not count where this matches what stands before it.
+  Pattern pattern;
+  std::optional<Pattern> not_after;  // It does not count where this matches what stands before it.
 };
 
 // clang-format off
@@ -17,7 +19,7 @@ struct PrivateText {
 #define VALUE R"re((?:\\?"(?P<it>[^"\\\n]+)|'(?P<it2>[^'\n]+)|(?P<it3>[^\s"'`\\]+)))re"
 #define NAME R"((?P<it>[A-Za-z0-9_](?:[\w.-]*\w)?))"
 #define BYTE R"((?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d))"
-inline constexpr auto kPrivateTexts = std::to_array<PrivateText>({
+inline const auto kPrivateTexts = std::to_array<PrivateText>({
     {"secret", R"((?P<it>-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]*-----|$)))"},
     {"secret", R"((?i)\b(?:bearer|authorization\\?["']?[:=] ?\\?["']?(?:basic|token)) +(?P<it>[\w.~+/=-]{6,}))"},
     {"secret", R"((?:(?i:)" SECRET_WORD R"()|_KEY|[?&](?:sig|key|X-Amz-Signature))\\?["']?[ \t]*(?:=>|=|:)[ \t]*(?:(?:Bearer|Basic) )?)" VALUE,
@@ -60,16 +62,16 @@ inline constexpr auto kPrivateTexts = std::to_array<PrivateText>({
 // clang-format on
 
 // These name nobody, and stand in too many other words' places.
-inline constexpr std::string_view kCommonName =
+inline const Pattern kCommonName =
     R"((?i)^(?:root|users?|localhost|127\.0\.0\.1|0\.0\.0\.0|none|null|unknown|true|false|host|node|gpu|cpu|cuda|local|device|nvidia|python|data|work|test|tmp|apps?|main|run|git|models?|datasets?|checkpoints?|shared?|cache|projects?|logs?|public|conda|envs?|kernel|driver|version|ubuntu|admin|the|slurm|torchrun|sm_?\d+|[ahlvb]\d\d0?s?|(?:user|host|address|serial)-[0-9a-f]{8}|(?:[\w-]+\.)*(?:nvidia\.com|pytorch\.org|github\.com|llvm\.org|gnu\.org|tensorflow\.org|gromacs\.org|lammps\.org|huggingface\.co|python\.org|open-mpi\.org))$)";
 
 // A setting, a variable or the next flag, where a secret might have stood.
-inline constexpr std::string_view kNoSecret =
+inline const Pattern kNoSecret =
     R"((?i)^(?:(?:true|false|none|null|\[removed\])[,;)}]*|--?[a-z][a-z-]*|(?-i:\$\{?[A-Z_]+\}?)|<.*>,?)$)";
 
 // Such a secret is removed where it is labelled. Elsewhere it is more likely only a word.
-inline constexpr std::string_view kPlainWord = R"(^[A-Za-z][a-z]{0,13}[.,:;]?$)";
+inline const Pattern kPlainWord = R"(^[A-Za-z][a-z]{0,13}[.,:;]?$)";
 
-inline constexpr std::string_view kBeforeHosts = R"((?i)(?:node\w*(?:=|: ?)|-(?:H|hosts?) )$)";
+inline const Pattern kBeforeHosts = R"((?i)(?:node\w*(?:=|: ?)|-(?:H|hosts?) )$)";
 
 }  // namespace gpudiag

@@ -1,4 +1,4 @@
-// What logs show, as plain values: each kind of error once, however often it was printed.
+// What logs show, as plain values: each spell of an error once, however often it was printed.
 #pragma once
 
 #include <map>
@@ -10,6 +10,7 @@
 #include "gpudiag/evidence.h"
 #include "gpudiag/finding.h"
 #include "knowledge/messages.h"
+#include "model/log_facts.h"
 
 namespace gpudiag {
 
@@ -28,9 +29,9 @@ struct LogEvent {
   std::string message;
   std::string help;
   std::vector<std::string> notes;
-  std::map<std::string, std::string> facts;  // By the names that knowledge/messages.h lists.
-  std::optional<int> error;                  // CUDA's, by today's number.
-  bool thrown = false;                       // The program cannot have missed it.
+  LogFacts facts;
+  std::optional<int> error;  // CUDA's, by today's number.
+  bool thrown = false;       // The program cannot have missed it.
   Stack traceback;
 
   LogQuote quote;  // Its first line.
@@ -39,23 +40,49 @@ struct LogEvent {
   Stamp last;
   std::optional<int> rank;  // Of the first line,
   std::set<int> ranks;      // and of all.
-
-  // Empty when it is not known.
-  [[nodiscard]] std::string fact(const std::string& name) const {
-    return facts.contains(name) ? facts.at(name) : "";
-  }
 };
 
+// What a log says of where things are.
+struct LogPlaces {
+  std::map<int, std::string> hosts;          // By rank, or by a launcher's label.
+  std::map<std::string, std::string> uuids;  // By `gpu_place`.
+  std::set<std::string> files_of_tasks;      // In these, a launcher's labels are no ranks.
+
+  void add(const LogPlaces& more);
+};
+
+inline std::string gpu_place(const LogFacts& facts) { return facts.host + " " + facts.gpu; }
+
+// Of one file, or of the two streams of one program.
 struct LogEvidence {
   std::uint64_t lines = 0;
   std::vector<LogEvent> events;
-  std::map<std::string, std::string> places;  // "rank 3" to its host, and "HOST PCI-ADDRESS" to a GPU's UUID.
+  LogPlaces places;
   std::vector<std::string> used;
   std::vector<Gap> gaps;
+  std::optional<double> written_at;  // The file's own time. No line in it is later.
 };
+
+// Errors further apart than this have nothing to do with each other.
+inline constexpr double kSameTimeSeconds = 600;
 
 // By how many seconds `to` is later than `from`, where their clocks can be compared. Between files, a time
 // without a zone is good only to a day.
 std::optional<double> seconds_between(const Stamp& from, const Stamp& to, bool same_file);
+
+// All of `early` was over more than `seconds` before `late` began. False where their times cannot tell.
+bool ended_long_before(const LogEvent& early, const LogEvent& late, double seconds = kSameTimeSeconds);
+bool are_apart(const LogEvent& one, const LogEvent& other, double seconds = kSameTimeSeconds);
+
+bool is_from_kernel_log(const LogEvent& event);
+
+// It speaks of one node's GPU or driver, so the same line from another node is another failure.
+bool is_of_a_node(const LogEvent& event);
+
+// Events of one kind say the same, though perhaps of other nodes or at other times.
+std::string kind_of(const LogEvent& event);
+
+// Counts `repeat` into `known`. The earlier of the two gives the quote.
+void add_repeat(LogEvent& known, LogEvent repeat);
 
 }  // namespace gpudiag

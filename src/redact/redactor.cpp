@@ -1,19 +1,24 @@
 #include "redact/redactor.h"
 
 #include <pwd.h>
-#include <sys/stat.h>
 
 #include <random>
 
 #include "base/host_list.h"
 #include "base/pattern.h"
 #include "base/sha256.h"
-#include "collect/node/node_survey.h"
 #include "knowledge/private_text.h"
 #include "read/log/log_line.h"
 
 namespace gpudiag {
 namespace {
+
+const Pattern kNoDigitsOfAUuid = "^(?:GPU|MIG)-|-";
+const Pattern kMpirunSlots = R"(:\d+)";
+const Pattern kNumberedName = R"([A-Za-z].*[\d-])";
+const Pattern kHostStandIn = "^host-[0-9a-f]{8}$";
+const Pattern kAddress = R"(^[\d.]+$)";
+const Pattern kOneWord = "^[a-z]+$";
 
 constexpr std::size_t kShortestName = 3;
 constexpr std::size_t kShortestBareSecret = 6;
@@ -35,7 +40,7 @@ bool is_fixed(const std::string& key) {
 
 // As a recording holds it. Empty for what is no UUID.
 std::string uuid_bytes(std::string text) {
-  replace_all(text, "^(?:GPU|MIG)-|-", "");
+  kNoDigitsOfAUuid.replace_all(text, "");
   std::string bytes;
   for (std::size_t i = 0; text.size() == 32 && i < text.size(); i += 2)
     bytes += static_cast<char>(words::to_number<unsigned>(text.substr(i, 2), 16).value_or(0));
@@ -45,13 +50,13 @@ std::string uuid_bytes(std::string text) {
 void each_match(std::string_view text, const PrivateText& form,
                 const std::function<void(std::size_t, const std::string&)>& take) {
   for (std::size_t start = 0; start < text.size();) {
-    const std::optional<Match> match = find_pattern(text, form.pattern, start);
+    const std::optional<Match> match = form.pattern.find(text, start);
     if (!match || match->captures.empty()) return;
     const std::string& found = match->captures.begin()->second;
     const std::size_t place = match->capture_begin;
     const std::string_view before = text.substr(0, place).substr(place - std::min<std::size_t>(place, 60));
-    const bool is_none = form.kind == "secret" && contains_pattern(found, kNoSecret);
-    if (!is_none && (form.not_after.empty() || !contains_pattern(before, form.not_after))) take(place, found);
+    const bool is_none = form.kind == "secret" && kNoSecret.occurs_in(found);
+    if (!is_none && (!form.not_after || !form.not_after->occurs_in(before))) take(place, found);
     start = place + found.size();
   }
 }
@@ -65,7 +70,7 @@ Result<Redactor> Redactor::open(const RedactOptions& options) {
   redactor.salt_ = fmt::format("{:08x}{:08x}{:08x}{:08x}", chance(), chance(), chance(), chance());
   if (is_there(options.key)) {
     const Result<MappedFile> file = MappedFile::open(options.key);
-    const Result<Json> json = file ? parse_json(file->bytes()) : file.error();
+    const Result<Json> json = file ? parse_json(file->bytes(), kMostOwnJsonBytes) : file.error();
     const bool is_key =
         json && json->contains("salt") && json->at("salt").is_string() && json->contains("stand_ins");
     const auto names =
@@ -85,20 +90,20 @@ Result<Redactor> Redactor::open(const RedactOptions& options) {
 void Redactor::learn(const std::string& kind, const std::string& name) {
   if (kind == "hosts") {
     std::string list = name;
-    replace_all(list, R"(:\d+)", "");  // mpirun's slots.
+    kMpirunSlots.replace_all(list, "");
     const Result<std::vector<std::string>> hosts = expand_hosts(list);
     for (const std::string& host : hosts ? *hosts : std::vector<std::string>()) learn("host", host);
     return;
   }
   if (name.size() < (kind == "secret" ? kShortestBareSecret : kShortestName) || name.size() > kLongestName ||
-      contains_pattern(name, kCommonName) || (kind == "serial" && !options_.serials) ||
-      (kind == "secret" && contains_pattern(name, kPlainWord)))
+      kCommonName.occurs_in(name) || (kind == "serial" && !options_.serials) ||
+      (kind == "secret" && kPlainWord.occurs_in(name)))
     return;
   kinds_.emplace(name, kind);
   lengths_.insert(name.size());
   // "node07.example.org" is also "node07", but "www.example.org" is not "www".
   if (const std::string first = name.substr(0, name.find('.'));
-      kind == "host" && first != name && contains_pattern(first, R"([A-Za-z].*[\d-])"))
+      kind == "host" && first != name && kNumberedName.occurs_in(first))
     learn(kind, first);
 }
 
@@ -107,8 +112,7 @@ void Redactor::learn_text(std::string_view text) {
     each_match(text, form, [&](std::size_t place, const std::string& found) {
       // "x[0,1]" is a list of hosts only where it is called one, or one of them is known.
       if (form.kind != "hosts" ||
-          contains_pattern(text.substr(0, place).substr(place - std::min<std::size_t>(place, 24)),
-                           kBeforeHosts))
+          kBeforeHosts.occurs_in(text.substr(0, place).substr(place - std::min<std::size_t>(place, 24))))
         learn(std::string(form.kind), found);
     });
   }
@@ -118,7 +122,7 @@ void Redactor::learn_log(std::string_view text) {
   learn_text(text);
   for (const std::string_view whole : words::split(text, '\n')) {
     for (const LogLine& line : unwrap_line(whole)) {
-      if (line.origin.contains("host")) learn("host", line.origin.at("host"));
+      if (!line.origin.host.empty()) learn("host", line.origin.host);
     }
   }
 }
@@ -205,9 +209,9 @@ void Redactor::json(OrderedJson& json, const std::string& key) {
     for (const auto& [name, value] : json.items()) this->json(value, json.is_object() ? name : key);
   } else if (json.is_string() && !is_fixed(key)) {
     const std::string value = json;
-    if (key == "host" && !value.empty() && !contains_pattern(value, "^host-[0-9a-f]{8}$")) {
-      json = stand_in(contains_pattern(value, R"(^[\d.]+$)") ? "address" : "host", value);
-    } else if (!is_among(key, {"command", "gpus"}) || !contains_pattern(value, "^[a-z]+$")) {
+    if (key == "host" && !value.empty() && !kHostStandIn.occurs_in(value)) {
+      json = stand_in(kAddress.occurs_in(value) ? "address" : "host", value);
+    } else if (!is_among(key, {"command", "gpus"}) || !kOneWord.occurs_in(value)) {
       json = text(value);
     }
   }
@@ -236,10 +240,7 @@ std::string Redactor::masked(std::string bytes) {
 
 Result<> Redactor::save_key() const {
   if (options_.key.empty()) return {};
-  const mode_t before = umask(S_IRWXG | S_IRWXO);
-  Result<> written = write_file(options_.key, json_text({{"salt", salt_}, {"stand_ins", key_}}));
-  umask(before);
-  return written;
+  return write_file(options_.key, json_text({{"salt", salt_}, {"stand_ins", key_}}), Readers::owner_only);
 }
 
 Result<Report> redact(const Report& report, const RedactOptions& options) {

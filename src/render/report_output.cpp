@@ -1,4 +1,5 @@
 // How a report leaves gpudiag: in which format, with which exit status, and into which file.
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -46,6 +47,11 @@ ExitStatus exit_status(const Report& report) {
 }
 
 Result<> check_report_path(const fs::path& file) {
+  if (const std::optional<int> descriptor = descriptor_behind(file)) {
+    const int flags = fcntl(*descriptor, F_GETFL);
+    if (flags >= 0 && (flags & O_ACCMODE) != O_RDONLY) return {};
+    return file_error("write", file, std::make_error_code(std::errc::bad_file_descriptor));
+  }
   const fs::file_type type = type_of(file);
   if (type == fs::file_type::directory)
     return file_error("write", file, std::make_error_code(std::errc::is_a_directory));
@@ -55,6 +61,18 @@ Result<> check_report_path(const fs::path& file) {
   if (access(folder.c_str(), W_OK | X_OK) != 0) return file_error("write", file);
   return {};
 }
+
+Result<> check_not_replaced(const fs::path& output, std::span<const fs::path> inputs, const fs::path& key) {
+  if (is_same_file(output, key) && type_of(key) != fs::file_type::character)
+    return Error{fmt::format(
+        "`{}` is the key, which stays apart; name another file with `--output` or `--key`", output.string())};
+  const auto is_the_output = [&](const fs::path& input) { return is_same_file(output, input); };
+  if (is_there(output) && !is_stream(output) && std::ranges::any_of(inputs, is_the_output))
+    return Error{fmt::format("`{}` is an input; name another file with `--output`", output.string())};
+  return {};
+}
+
+bool writes_to_standard_output(const fs::path& file) { return descriptor_behind(file) == STDOUT_FILENO; }
 
 Result<> save_text(std::string_view text, const fs::path& file) { return write_file(file, text); }
 

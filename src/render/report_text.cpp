@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <span>
 
 #include "base/enum_names.h"
 #include "base/words.h"
@@ -11,6 +12,7 @@ namespace {
 
 constexpr std::size_t kMostCasesInFull = 4;
 constexpr std::size_t kMostGapsShown = 6;
+constexpr std::size_t kMostFindingsShown = 20;
 
 Ink ink_for(Status status) {
   if (status == Status::pass) return Ink::green;
@@ -134,11 +136,14 @@ void put_cases(Page& page, const Report& report, bool details) {
 }
 
 void put_evidence(Page& page, const Report& report, const EvidenceSummary& evidence) {
+  const auto put_label = [&](const Gap& gap) -> Page& {
+    return gap.harmless ? page.put(Ink::blue, "skipped") : page.put(Ink::yellow, "missing");
+  };
   for (std::size_t i = 0; i < std::min(evidence.missing.size(), kMostGapsShown); ++i) {
-    page.put(Ink::yellow, "missing").line(": {}: {}", evidence.missing[i].what, evidence.missing[i].why);
+    put_label(evidence.missing[i]).line(": {}: {}", evidence.missing[i].what, evidence.missing[i].why);
   }
   if (evidence.missing.size() > kMostGapsShown) {
-    page.put(Ink::yellow, "missing")
+    put_label(evidence.missing[kMostGapsShown])
         .line(": {} more, which `--json` lists", evidence.missing.size() - kMostGapsShown);
   }
   if (report.command != "explain" && !evidence.folder.empty()) page.line("evidence: {}", evidence.folder);
@@ -176,7 +181,9 @@ std::string render_text(const Report& report, const TextStyle& style) {
   if (report.catalog || !report.topics.empty()) return page.text();
 
   put_origin(page, report);
-  for (const Finding& finding : report.findings) {
+  const std::size_t shown =
+      style.details ? report.findings.size() : std::min(report.findings.size(), kMostFindingsShown);
+  for (const Finding& finding : std::span(report.findings).first(shown)) {
     page.gap();
     const std::string_view label = finding.warning ? "warning" : "error";
     const Ink ink = finding.warning ? Ink::yellow : Ink::red;
@@ -185,6 +192,11 @@ std::string render_text(const Report& report, const TextStyle& style) {
     } else {
       put_finding(page, finding, label, ink);
     }
+  }
+  if (shown < report.findings.size()) {
+    page.gap();
+    page.line("and {} more, which `--details` and `--json` list",
+              words::number(report.findings.size() - shown));
   }
   put_cases(page, report, style.details);
   put_checks(page, report, style.details);

@@ -93,16 +93,4 @@ std::string verdict_words(const Verdict& verdict) {
   return fmt::format("{}{}", status_words(verdict.status), blame_words(verdict));
 }
 
-std::string fleet_words(const Fleet& fleet) {
-  std::vector<std::string> counts;
-  for (const Status status : {Status::pass, Status::warn, Status::fail, Status::unknown}) {
-    const auto count = std::ranges::count(fleet.nodes, status, &FleetNode::status);
-    if (count != 0)
-      counts.push_back(
-          fmt::format("{} {}", words::number(static_cast<std::uint64_t>(count)), name_of(status)));
-  }
-  return fmt::format("{}{}{}", words::counted(fleet.nodes.size(), "node"), counts.empty() ? "" : ": ",
-                     fmt::join(counts, ", "));
-}
-
 }  // namespace gpudiag

@@ -22,7 +22,4 @@ std::string verdict_words(const Verdict& verdict);
 std::string_view status_words(Status status);
 std::string_view blame_words(const Verdict& verdict);
 
-// "16 nodes: 14 pass, 1 fail, 1 unknown"
-std::string fleet_words(const Fleet& fleet);
-
 }  // namespace gpudiag

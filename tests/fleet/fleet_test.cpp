@@ -2,7 +2,8 @@
 #include <fmt/format.h>
 
 #include "base/words.h"
-#include "diagnose/health/node_health.h"
+#include "diagnose/pipeline.h"
+#include "read/stored/check_folder.h"
 #include "support/exec.h"
 
 namespace gpudiag::test {
@@ -25,7 +26,7 @@ class Cluster : public testing::Test {
     evidence.survey.node.gpus.at(0).uuid = fmt::format("GPU-{}", number);
     evidence.time = words::utc(words::unix_seconds() - age_seconds);
     change(evidence);
-    add(report_check(evidence));
+    add(diagnose({.check = evidence}));
   }
 
   void add_checks(int first, int last, const Change& change = no_change) {

@@ -1,7 +1,7 @@
 // The recorder, inside programs that are not cases.
 #include "base/installation.h"
 #include "collect/watch/observed_run.h"
-#include "diagnose/process/diagnose.h"
+#include "diagnose/process/process_rules.h"
 #include "read/stored/process_folder.h"
 #include "support/command.h"
 
@@ -18,7 +18,7 @@ ProcessEvidence observe(const std::string& scenario, EnvironmentChanges environm
 }
 
 Kernel guilty(const ProcessEvidence& evidence) {
-  Kernel kernel = diagnose(evidence).at(0).kernel.value();
+  Kernel kernel = find_failures(evidence).at(0).kernel.value();
   EXPECT_THAT(kernel.launched_from.at(0).text, EndsWith("// guilty"));
   return kernel;
 }
@@ -27,7 +27,7 @@ TEST(Guest, that_is_healthy_has_no_finding) {
   const ProcessEvidence evidence = observe("healthy");
   EXPECT_TRUE(evidence.outcome.value().succeeded());
   EXPECT_EQ(evidence.recording.value().streams.at(0).completed, 100U);
-  EXPECT_THAT(diagnose(evidence), IsEmpty());
+  EXPECT_THAT(find_failures(evidence), IsEmpty());
 }
 
 TEST(Guest, has_the_right_launch_and_host_line_named) {
@@ -51,7 +51,7 @@ TEST(Guest, that_forks_is_unharmed_and_its_child_records_nothing) {
 }
 
 TEST(Guest, with_two_busy_streams_gets_both_as_candidates) {
-  const Finding finding = diagnose(observe("two-streams")).at(0);
+  const Finding finding = find_failures(observe("two-streams")).at(0);
   EXPECT_FALSE(finding.kernel);
   EXPECT_EQ(finding.candidates.size(), 2U);
 }
@@ -59,7 +59,7 @@ TEST(Guest, with_two_busy_streams_gets_both_as_candidates) {
 TEST(Guest, captures_a_graph_of_its_own_nodes_only) {
   const ProcessEvidence evidence = observe("graph");
   EXPECT_THAT(evidence.output, ElementsAre("2 nodes"));
-  EXPECT_TRUE(diagnose(evidence).at(0).kernel.value().graph);
+  EXPECT_TRUE(find_failures(evidence).at(0).kernel.value().graph);
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 #include "base/words.h"
 #include "diagnose/health/check_table.h"
-#include "diagnose/health/node_health.h"
+#include "diagnose/pipeline.h"
 #include "health/stand_in_node.h"
 
 namespace gpudiag::test {
@@ -156,12 +156,12 @@ TEST(PassiveEvidence, shows_device_files_a_container_s_loss_and_an_unreadable_lo
   CheckEvidence evidence = must(read_check_evidence(kRealCheck));
   auto& passive = evidence.survey.passive.value();
   passive.kernel_log = {.problem = "not permitted to read the kernel log"};
-  EXPECT_EQ(result_of(report_check(evidence), "xids", 0).status, skipped);
+  EXPECT_EQ(result_of(diagnose({.check = evidence}), "xids", 0).status, skipped);
 
   evidence.survey.node.gpus.at(0).compute_capability.reset();
   evidence.survey.node.container = "docker";
   passive.device_files.erase("/dev/nvidia-uvm");
-  EXPECT_EQ(result_of(report_check(evidence), "devices", {}).status, fail);
+  EXPECT_EQ(result_of(diagnose({.check = evidence}), "devices", {}).status, fail);
 
   passive.nvml.readings = {{"start", "!999"}};
   const Judgement lost = health::driver(evidence).value();

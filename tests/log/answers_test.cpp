@@ -39,10 +39,10 @@ TEST(Messages, each_has_a_sample_line_that_is_found_and_matches_it) {
       const auto is_trigger = [&](std::string_view trigger) {
         return words::lower(row[2]).find(words::lower(trigger)) != std::string::npos;
       };
-      return contains_pattern(row[2], entry.pattern) &&
+      return entry.pattern.occurs_in(row[2]) &&
              (entry.triggers.empty() || std::ranges::any_of(words::split(entry.triggers, '|'), is_trigger));
     };
-    EXPECT_TRUE(std::ranges::any_of(rows, is_sample)) << entry.pattern;
+    EXPECT_TRUE(std::ranges::any_of(rows, is_sample)) << entry.pattern.text();
   }
 }
 
@@ -63,7 +63,7 @@ std::string dressed(const std::string& log, std::mt19937& chance) {
   std::string text = chance() % 2 == 0 ? "Output of last night's job\n\n" : "";
   for (const std::string_view whole : words::split(log, '\n')) {
     std::string line(whole);
-    if (form == 5) replace_all(line, " ", "\u00a0");
+    if (form == 5) Pattern(" ").replace_all(line, "\u00a0");
     if (form == 0) text += line + "\r\n";
     if (form == 1) text += "\x1b[1;31m" + line + "\x1b[0m\n";
     if (form == 2 || form == 5) text += line + "\n\n";

@@ -1,5 +1,5 @@
 // A log beside a recording that says only that a kernel failed.
-#include "diagnose/log/log_rules.h"
+#include "diagnose/pipeline.h"
 #include "knowledge/codes.h"
 #include "support/logs.h"
 
@@ -18,22 +18,21 @@ LogEvent cause(code::Code code, std::set<int> ranks = {}) {
           .code = code,
           .blame = Blame::application,
           .message = "as the log says",
-          .facts = {{"file", "gather.cu"}, {"line", "21"}},
+          .facts = {.file = "gather.cu", .line = 21},
           .quote = {.file = "out", .line = 1},
           .ranks = std::move(ranks)};
 }
 
-Report weighed(const std::vector<Finding>& recorded, const LogEvent& logged) {
+Report with_log(const std::vector<Finding>& recorded, const LogEvent& logged) {
   const LogEvent returned{
       .role = Role::symptom, .code = code::kLaunchFailure, .error = 719, .quote = {.file = "out", .line = 9}};
-  Report report{.findings = recorded};
-  weigh_logs({.events = {logged, returned}}, report);
-  return report;
+  const Report earlier{.verdict = {.status = Status::fail}, .findings = recorded};
+  return diagnose({.logs = {{.events = {logged, returned}}}, .reports = {{"report.json", earlier}}});
 }
 
 TEST(RecordedFailure, takes_its_cause_from_the_log_and_keeps_its_launches) {
   for (const code::Code code : {code::kDeviceAssert, code::kIllegalAddress}) {
-    const Report report = weighed({failure_of(0)}, cause(code));
+    const Report report = with_log({failure_of(0)}, cause(code));
     ASSERT_EQ(report.findings.size(), 1U);
     const Finding& root = report.findings[0];
     EXPECT_EQ(root.code, code.name);
@@ -45,8 +44,8 @@ TEST(RecordedFailure, takes_its_cause_from_the_log_and_keeps_its_launches) {
 }
 
 TEST(RecordedFailure, stays_apart_from_a_cause_that_may_lie_in_another_process) {
-  EXPECT_EQ(weighed({failure_of(0)}, cause(code::kDeviceAssert, {1})).findings.size(), 2U);
-  EXPECT_EQ(weighed({failure_of(0), failure_of(1)}, cause(code::kDeviceAssert)).findings.size(), 3U);
+  EXPECT_EQ(with_log({failure_of(0)}, cause(code::kDeviceAssert, {1})).findings.size(), 2U);
+  EXPECT_EQ(with_log({failure_of(0), failure_of(1)}, cause(code::kDeviceAssert)).findings.size(), 3U);
 }
 
 }  // namespace

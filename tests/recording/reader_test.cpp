@@ -3,7 +3,7 @@
 #include <random>
 
 #include "base/bytes.h"
-#include "diagnose/process/diagnose.h"
+#include "diagnose/process/process_rules.h"
 #include "support/fake_program.h"
 
 namespace gpudiag::test {
@@ -44,7 +44,7 @@ TEST(Recording, cut_off_anywhere_says_so_and_never_names_another_launch) {
     ASSERT_THAT(recording ? recording->problems.at(0) : recording.error().message, HasSubstr("cut off"))
         << size;
     if (!recording) continue;
-    for (const Finding& finding : diagnose({.recording = *recording})) {
+    for (const Finding& finding : find_failures({.recording = *recording})) {
       ASSERT_EQ(finding.kernel.value().launch, 3U) << size;
       ++named;
     }
@@ -87,7 +87,8 @@ TEST(Recording, damaged_at_random_is_read_or_refused_and_renders) {
     const Result<Recording> recording = read_recording(damaged);
     if (!recording) continue;
     ++readable;
-    ASSERT_THAT(render_text({.findings = diagnose({.recording = *recording})}, {}), Not(HasSubstr("\x1b")));
+    ASSERT_THAT(render_text({.findings = find_failures({.recording = *recording})}, {}),
+                Not(HasSubstr("\x1b")));
   }
   EXPECT_GT(readable, 1000);
 }

@@ -1,6 +1,6 @@
 #include <random>
 
-#include "diagnose/process/diagnose.h"
+#include "diagnose/process/process_rules.h"
 #include "support/fake_program.h"
 
 namespace gpudiag::test {
@@ -8,7 +8,7 @@ namespace {
 
 Finding root_cause(FakeProgram& program) {
   program.fault_surfaces();
-  return diagnose(program.evidence()).at(0);
+  return find_failures(program.evidence()).at(0);
 }
 
 std::vector<std::uint64_t> candidates(const Finding& finding) {
@@ -129,14 +129,14 @@ TEST(Attribution, is_not_spoilt_by_a_launch_whose_stream_the_driver_no_longer_na
   program.launches(5000);
   FakeProgram::finish(4990);
   program.launch({.stream = kDeadStream, .result = CUDA_ERROR_ILLEGAL_ADDRESS});
-  EXPECT_EQ(diagnose(program.evidence()).at(0).kernel.value().launch, 4991U);
+  EXPECT_EQ(find_failures(program.evidence()).at(0).kernel.value().launch, 4991U);
 }
 
 TEST(Attribution, does_not_blame_a_later_launch_that_returned_the_error) {
   FakeProgram program;
   program.launch();
   program.launch({.stream = 20, .result = CUDA_ERROR_MISALIGNED_ADDRESS});
-  const Finding finding = diagnose(program.evidence()).at(0);
+  const Finding finding = find_failures(program.evidence()).at(0);
   EXPECT_EQ(finding.code, "misaligned-address");
   EXPECT_EQ(finding.kernel.value().launch, 1U);
   EXPECT_EQ(finding.surfaced_at.value().call, "cuLaunchKernel");
@@ -147,7 +147,7 @@ TEST(Attribution, blames_a_blocking_launch_for_its_own_error_as_likely) {
   program.launch();
   FakeProgram::finish(1);
   program.launch({.result = CUDA_ERROR_ASSERT});
-  const Finding finding = diagnose(program.evidence()).at(0);
+  const Finding finding = find_failures(program.evidence()).at(0);
   EXPECT_EQ(finding.kernel.value().launch, 2U);
   EXPECT_EQ(finding.confidence, Confidence::likely);
 }
@@ -165,13 +165,13 @@ TEST(Faults, an_ecc_error_is_the_hardware_s) {
   FakeProgram program;
   program.launch();
   program.copy_to_host(0x1000, 8, CUDA_ERROR_ECC_UNCORRECTABLE);
-  EXPECT_EQ(diagnose(program.evidence()).at(0).blame, Blame::hardware);
+  EXPECT_EQ(find_failures(program.evidence()).at(0).blame, Blame::hardware);
 }
 
 TEST(Faults, every_sticky_error_has_a_finding) {
   for (int error = 1; error < 1000; ++error) {
     if (!format::is_sticky(error)) continue;
-    EXPECT_EQ(diagnose({.recording = Recording{.fault = Call{.error = error}}}).size(), 1U) << error;
+    EXPECT_EQ(find_failures({.recording = Recording{.fault = Call{.error = error}}}).size(), 1U) << error;
   }
 }
 
@@ -180,19 +180,20 @@ TEST(Faults, a_kernel_is_unfinished_only_at_a_deadline) {
   program.launch();
   ProcessEvidence evidence = program.evidence();
   evidence.outcome = {.exit_status = 0};
-  EXPECT_THAT(diagnose(evidence), IsEmpty());
+  EXPECT_THAT(find_failures(evidence), IsEmpty());
   evidence.outcome = {.ending = Outcome::Ending::timed_out};
-  EXPECT_EQ(diagnose(evidence).at(0).code, "kernel-unfinished");
+  EXPECT_EQ(find_failures(evidence).at(0).code, "kernel-unfinished");
 }
 
 TEST(Faults, a_failed_allocation_counts_only_when_it_ends_the_program) {
   FakeProgram program;
   program.allocate(0, 1U << 30U, CUDA_ERROR_OUT_OF_MEMORY);
   const Outcome failed{.exit_status = 1};
-  EXPECT_EQ(diagnose({.outcome = failed, .recording = program.recording()}).at(0).code, "out-of-memory");
-  EXPECT_THAT(diagnose({.outcome = Outcome{.exit_status = 0}, .recording = program.recording()}), IsEmpty());
+  EXPECT_EQ(find_failures({.outcome = failed, .recording = program.recording()}).at(0).code, "out-of-memory");
+  EXPECT_THAT(find_failures({.outcome = Outcome{.exit_status = 0}, .recording = program.recording()}),
+              IsEmpty());
   program.launch();
-  EXPECT_THAT(diagnose({.outcome = failed, .recording = program.recording()}), IsEmpty());
+  EXPECT_THAT(find_failures({.outcome = failed, .recording = program.recording()}), IsEmpty());
 }
 
 }  // namespace

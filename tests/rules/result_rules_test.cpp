@@ -1,4 +1,4 @@
-#include "diagnose/process/diagnose.h"
+#include "diagnose/process/process_rules.h"
 #include "support/fake_program.h"
 
 namespace gpudiag::test {
@@ -18,11 +18,11 @@ ValueCheck shifted_rows() {
 }
 
 Finding judge(const FakeProgram& program, const ValueCheck& check) {
-  return diagnose({.recording = program.recording(), .value_checks = {check}}).at(0);
+  return find_failures({.recording = program.recording(), .value_checks = {check}}).at(0);
 }
 
 Finding judge(const FakeProgram& program, const LineCheck& check) {
-  return diagnose({.recording = program.recording(), .line_checks = {check}}).at(0);
+  return find_failures({.recording = program.recording(), .line_checks = {check}}).at(0);
 }
 
 TEST(WrongValues, name_the_last_launch_given_the_buffer_before_it_was_read) {
@@ -60,7 +60,7 @@ TEST(WrongValues, after_a_fault_are_no_finding_of_their_own) {
   FakeProgram program;
   program.fault_surfaces();
   const std::vector<Finding> findings =
-      diagnose({.recording = program.recording(), .value_checks = {shifted_rows()}});
+      find_failures({.recording = program.recording(), .value_checks = {shifted_rows()}});
   ASSERT_EQ(findings.size(), 1U);
   EXPECT_EQ(findings[0].code, "illegal-address");
 }

@@ -44,8 +44,8 @@ TEST_F(Supervisor, gives_the_status_and_both_outputs) {
 TEST_F(Supervisor, lets_a_growing_dump_finish_past_the_deadline) {
   Child child = shell("for i in 1 2 3 4 5 6; do echo >> dump; sleep 0.1; done; exit 5", 50ms);
   child.working_folder = path("");
-  child.dump_file = path("dump");
-  write(child.dump_file, "");
+  child.look = [&] { return is_there(path("dump")); };
+  write(path("dump"), "");
   EXPECT_EQ(supervise(child).exit_status, 5);
 }
 

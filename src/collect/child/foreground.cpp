@@ -16,7 +16,6 @@ constexpr std::array kRelayed = {SIGHUP,   SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, S
                                  SIGWINCH, SIGXCPU, SIGABRT, SIGPWR,  SIGCONT, SIGVTALRM, SIGPROF, SIGIO};
 constexpr auto kSameSending =
     std::chrono::milliseconds(10);  // For a signal to reach every process of a group.
-constexpr auto kGrace = std::chrono::seconds(2);
 
 struct Stat {
   char state = 'X';
@@ -118,16 +117,18 @@ const std::optional<Outcome>& Foreground::outcome() {
   return outcome_;
 }
 
-void Foreground::end_as_hung(const std::string& mark) {
+void Foreground::end_as_hung(const std::string& mark, const std::function<bool()>& dump_is_growing) {
   std::vector<pid_t> family = outcome() ? std::vector<pid_t>() : std::vector{pid_};
-  for (const int number : {SIGTERM, SIGKILL}) {
+  family = with_descendants(family, mark);
+  const auto send = [&](int number) {
     family = with_descendants(family, mark);
     for (const pid_t pid : family) kill(pid, number);
-    for (const auto deadline = Clock::now() + kGrace; !family.empty() && Clock::now() < deadline;) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(5));
-      std::erase_if(family, std::not_fn(is_running));
-    }
-  }
+  };
+  const auto have_ended = [&] {
+    std::erase_if(family, std::not_fn(is_running));
+    return family.empty();
+  };
+  end_processes({dump_is_growing, send, have_ended});
   static_cast<void>(outcome());
   outcome_ = {.ending = Outcome::Ending::timed_out, .seconds = seconds_since(began_)};
   if (!family.empty()) outcome_->abandoned_pid = family[0];

@@ -29,9 +29,9 @@ class Foreground {
   // Empty while it is running.
   const std::optional<Outcome>& outcome();
 
-  // SIGTERM, then SIGKILL, to the program and all its descendants. Orphans are known by `mark`, an entry of
+  // Ends the program and all its descendants, as ending.h says. Orphans are known by `mark`, an entry of
   // the environment that they inherited.
-  void end_as_hung(const std::string& mark);
+  void end_as_hung(const std::string& mark, const std::function<bool()>& dump_is_growing);
 
   [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] bool interrupted() const { return ctrl_c_ && outcome_ && outcome_->signal == SIGINT; }

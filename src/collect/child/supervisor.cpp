@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <thread>
 
 namespace gpudiag {
 namespace {
@@ -24,8 +23,7 @@ bool redirect(int target, const char* path, int flags) {
 // Runs between fork and exec.
 bool prepare(const Child& child, pid_t parent) {
   setpgid(0, 0);  // Ctrl-C then reaches gpudiag alone, which ends the child by its one policy.
-  if (child.dump_file.empty())
-    prctl(PR_SET_PDEATHSIG, SIGKILL);  // A process that writes a dump is never killed.
+  if (!child.may_dump) prctl(PR_SET_PDEATHSIG, SIGKILL);  // A process that writes a dump is never killed.
   if (getppid() != parent) return false;
   const rlimit no_host_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_host_core);
@@ -56,27 +54,8 @@ bool has_ended(pid_t pid) {
   return info.si_pid == pid;
 }
 
-bool comes_true(std::chrono::milliseconds limit, const std::function<bool()>& condition) {
-  for (const Clock::time_point deadline = Clock::now() + limit; !condition();) {
-    if (Clock::now() >= deadline) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  }
-  return true;
-}
-
 bool ends_within(pid_t pid, std::chrono::milliseconds limit) {
   return comes_true(limit, [&] { return has_ended(pid); });
-}
-
-bool finishes_its_dump(pid_t pid, const Child& child) {
-  const Clock::time_point limit = Clock::now() + std::chrono::minutes(1);
-  std::error_code absent;
-  for (std::optional<std::uintmax_t> before; Clock::now() < limit;) {
-    const std::uintmax_t size = fs::file_size(child.dump_file, absent);
-    if (absent || std::exchange(before, size) == size) return false;
-    if (ends_within(pid, child.grace)) return true;
-  }
-  return false;
 }
 
 struct Running {
@@ -89,20 +68,24 @@ struct Running {
 
 void end_children(const std::vector<Running>& all) {
   std::vector<Running> left = all;
-  std::erase_if(
-      left, [](const Running& each) { return each.by_itself || finishes_its_dump(each.pid, *each.child); });
-  for (const int number : {SIGTERM, SIGKILL}) {
-    std::chrono::milliseconds grace{};
+  std::erase_if(left, [](const Running& each) { return each.by_itself; });
+  if (left.empty()) return;
+  const auto is_dumping = [](const Running& each) { return each.child->look && each.child->look(); };
+  const auto send = [&](int number) {
     for (const Running& each : left) {
       kill(-each.pid, number);
       kill(each.pid, number);  // It may have left its group.
-      grace = std::max(grace, each.child->grace);
     }
-    comes_true(grace, [&] {
-      std::erase_if(left, [](const Running& each) { return has_ended(each.pid); });
-      return left.empty();
-    });
-  }
+  };
+  const auto have_ended = [&] {
+    std::erase_if(left, [](const Running& each) { return has_ended(each.pid); });
+    return left.empty();
+  };
+  const auto grace_of = [](const Running& each) { return each.child->grace; };
+  end_processes({.dump_is_growing = [&] { return std::ranges::any_of(left, is_dumping); },
+                 .send = send,
+                 .have_ended = have_ended,
+                 .grace = grace_of(std::ranges::max(left, {}, grace_of))});
 }
 
 void dismiss_companions(std::vector<Running>& all) {
@@ -153,6 +136,7 @@ std::vector<Outcome> supervise_all(const std::vector<Child>& children) {
   comes_true(deadline, [&] {
     for (Running& each : all) {
       if (each.by_itself) continue;
+      if (each.child->look) each.child->look();
       each.by_itself = has_ended(each.pid);
       each.outcome->seconds = seconds_since(began);
     }

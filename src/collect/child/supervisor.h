@@ -9,12 +9,11 @@
 #include <vector>
 
 #include "base/files.h"
+#include "collect/child/ending.h"
 #include "collect/child/spawn.h"
 #include "gpudiag/basics.h"
 
 namespace gpudiag {
-
-using Clock = std::chrono::steady_clock;
 
 struct Child {
   std::vector<std::string> command;  // The program's path, then its arguments.
@@ -22,16 +21,17 @@ struct Child {
   fs::path output_file;  // The child holds none of the caller's pipes, so it can be abandoned.
   fs::path error_file;
   fs::path working_folder;  // Empty keeps the caller's.
-  fs::path dump_file;       // Where the driver may write a dump.
+  // Called all the while that it runs. It returns whether a dump is growing.
+  std::function<bool()> look;
+  bool may_dump = false;
   std::chrono::milliseconds deadline{};
   std::chrono::milliseconds grace = std::chrono::seconds(2);  // After each of SIGTERM and SIGKILL.
   bool companion =
       false;  // It runs for as long as the others do, and then gets SIGTERM. Its deadline counts from then.
 };
 
-// At the deadline or an interruption: a wait of up to a minute while a dump is growing, then SIGTERM, then
-// SIGKILL, then the child is abandoned and its pid reported. However it ends, nothing killable of its process
-// group is left.
+// At the deadline or an interruption it is ended, as ending.h says. However it ends, nothing killable of its
+// process group is left.
 Outcome supervise(const Child& child);
 
 // The same for several at once. Those that overrun are ended together, so they cost one deadline in all.

@@ -18,6 +18,8 @@ namespace {
 constexpr std::size_t kMostOfAKind = 3;
 constexpr std::size_t kMostKinds = 128;
 constexpr double kYearSeconds = 366 * 86'400;
+const Pattern kDriversError =
+    R"((?P<kind>S?Xid \([^)]*\): \d+|NVRM: .*(?:fallen off the bus|RmInitAdapter failed)))";
 
 std::optional<double> age_of(const Stamp& stamp) {
   if (!stamp.seconds) return stamp.uptime ? std::optional(uptime_seconds() - *stamp.uptime) : std::nullopt;
@@ -36,8 +38,7 @@ class RecentLines {
 
   void take(const LineFinder::Found& found) {
     constexpr double kClockSlack = 120;
-    const std::optional<Match> kind = find_pattern(
-        found.text, R"((?P<kind>S?Xid \([^)]*\): \d+|NVRM: .*(?:fallen off the bus|RmInitAdapter failed)))");
+    const std::optional<Match> kind = kDriversError.find(found.text);
     if (!kind || (kinds_.size() == kMostKinds && !kinds_.contains((*kind)["kind"]))) return;
     const double age = age_of(unwrap_line(found.text).at(0).stamp).value_or(0);
     if (age > within_seconds_ || age < -kClockSlack) return;

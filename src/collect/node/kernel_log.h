@@ -5,13 +5,9 @@
 #include <vector>
 
 #include "base/files.h"
+#include "model/node_evidence.h"
 
 namespace gpudiag {
-
-struct KernelLog {
-  std::string problem;  // Why it could not be read. That is not the same as a clean log.
-  std::vector<std::string> lines;
-};
 
 // From `file`, or from the kernel if that is empty. Of each kind of line only the last few are kept. A line
 // from before this boot is never recent, and one without a time always is.

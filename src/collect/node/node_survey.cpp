@@ -10,15 +10,20 @@
 #include <sstream>
 
 #include "base/build_info.h"
+#include "base/host_list.h"
 #include "base/installation.h"
 #include "base/pattern.h"
 #include "collect/child/supervisor.h"
+#include "collect/node/kernel_log.h"
 #include "collect/node/stuck_probes.h"
+#include "contract/reading_names.h"
 #include "knowledge/nvml_errors.h"
 #include "model/json/common_fields.h"
 
 namespace gpudiag {
 namespace {
+
+const Pattern kDeviceFile = R"(^nvidia(?:\d+|ctl|-uvm)$)";
 
 std::string os_name() {
   constexpr std::string_view kKey = "PRETTY_NAME=";
@@ -80,27 +85,27 @@ std::map<std::string, std::string> harmless_environment() {
 std::map<std::string, std::string> device_files() {
   std::map<std::string, std::string> files;
   for (const fs::path& path : files_in("/dev")) {
-    if (contains_pattern(path.filename().string(), R"(^nvidia(?:\d+|ctl|-uvm)$)"))
+    if (kDeviceFile.occurs_in(path.filename().string()))
       files[path] = access(path.c_str(), R_OK | W_OK) == 0 ? "" : std::strerror(errno);
   }
   return files;
 }
 
 int nvml_count(const Readings& nvml) {
-  return static_cast<int>(std::clamp(nvml.number("count").value_or(0), 0.0, 256.0));
+  return static_cast<int>(std::clamp(nvml.number(reading::kCount).value_or(0), 0.0, 256.0));
 }
 
 void describe(const Readings& nvml, int index, Gpu& gpu) {
   const Readings own = nvml.under(index);
   gpu.nvml_index = index;
-  gpu.serial = own.text("serial");
-  gpu.part_number = own.text("part_number");
-  gpu.vbios = own.text("vbios");
-  gpu.gsp_firmware = own.text("gsp_firmware");
-  gpu.mig = own.number("mig") == 1;
-  for (const char* name :
-       {"ecc_uncorrected", "ecc_corrected", "ecc_uncorrected_lifetime", "ecc_corrected_lifetime",
-        "remapped_rows", "retired_pages", "pcie_replays", "nvlink_errors"}) {
+  gpu.serial = own.text(reading::kSerial);
+  gpu.part_number = own.text(reading::kPartNumber);
+  gpu.vbios = own.text(reading::kVbios);
+  gpu.gsp_firmware = own.text(reading::kGspFirmware);
+  gpu.mig = own.number(reading::kMig) == 1;
+  for (const char* name : {reading::kEccUncorrected, reading::kEccCorrected, reading::kEccUncorrectedLifetime,
+                           reading::kEccCorrectedLifetime, reading::kRemappedRows, reading::kRetiredPages,
+                           reading::kPcieReplays, reading::kNvlinkErrors}) {
     if (const auto count = words::to_number<std::uint64_t>(own.text(name))) gpu.counters[name] = *count;
   }
 }
@@ -109,7 +114,7 @@ void describe(const Readings& nvml, int index, Gpu& gpu) {
 void match_gpus(const Readings& nvml, std::vector<Gpu>& gpus) {
   for (Gpu& gpu : gpus) {
     for (const auto& [name, value] :
-         {std::pair("uuid", gpu.uuid), std::pair("pci_address", gpu.pci_address)}) {
+         {std::pair(reading::kUuid, gpu.uuid), std::pair(reading::kPciAddress, gpu.pci_address)}) {
       for (int index = 0; index < nvml_count(nvml) && !gpu.nvml_index; ++index) {
         if (words::lower(nvml.under(index).text(name)) == words::lower(value)) describe(nvml, index, gpu);
       }
@@ -119,8 +124,8 @@ void match_gpus(const Readings& nvml, std::vector<Gpu>& gpus) {
   for (int index = 0; index < nvml_count(nvml); ++index) {
     const Readings own = nvml.under(index);
     const auto unmatched = std::ranges::find(gpus, std::optional<int>(), &Gpu::nvml_index);
-    if (unmatched != gpus.end() && own.text("uuid").empty() && own.text("pci_address").empty() &&
-        own.error("handle") != nvml::kNoPermission)
+    if (unmatched != gpus.end() && own.text(reading::kUuid).empty() &&
+        own.text(reading::kPciAddress).empty() && own.error(reading::kHandle) != nvml::kNoPermission)
       describe(nvml, index, *unmatched);
   }
 }
@@ -153,20 +158,11 @@ void ask_driver(const SurveyOptions& options, const fs::path& scratch, NodeSurve
   const Readings nvml(survey.passive.value().nvml = read_probe_run(outcomes[1], children[1].output_file));
   match_gpus(nvml, survey.node.gpus);
   if (std::optional<Driver>& driver = survey.node.driver)
-    driver->version =
-        nvml.text("driver_version").empty() ? kernel_module_version() : nvml.text("driver_version");
+    driver->version = nvml.text(reading::kDriverVersion).empty() ? kernel_module_version()
+                                                                 : nvml.text(reading::kDriverVersion);
 }
 
 }  // namespace
-
-std::string host_name() {
-  for (const char* variable : {"GPUDIAG_HOST", "SLURMD_NODENAME"}) {
-    if (const char* name = std::getenv(variable); name != nullptr && *name != '\0') return name;
-  }
-  utsname system{};
-  uname(&system);
-  return system.nodename;
-}
 
 NodeSurvey survey_node(const SurveyOptions& options, const fs::path& scratch) {
   NodeSurvey survey{.device = options.device,
@@ -198,12 +194,12 @@ void add_unlisted_gpus(NodeSurvey& survey) {
   for (int index = 0; index < nvml_count(nvml); ++index) {
     const Readings own = nvml.under(index);
     if (std::ranges::count(node.gpus, index, &Gpu::nvml_index) != 0 ||
-        own.error("handle") == nvml::kNoPermission ||
-        (failure && !failure->error && is_hidden(node, index, own.text("uuid"))))
+        own.error(reading::kHandle) == nvml::kNoPermission ||
+        (failure && !failure->error && is_hidden(node, index, own.text(reading::kUuid))))
       continue;
-    Gpu& gpu = node.gpus.emplace_back(
-        Gpu{static_cast<int>(node.gpus.size()), own.text("uuid"), own.text("name"), own.text("pci_address")});
-    gpu.memory_bytes = words::to_number<std::uint64_t>(own.text("memory_total"));
+    Gpu& gpu = node.gpus.emplace_back(Gpu{static_cast<int>(node.gpus.size()), own.text(reading::kUuid),
+                                          own.text(reading::kName), own.text(reading::kPciAddress)});
+    gpu.memory_bytes = words::to_number<std::uint64_t>(own.text(reading::kMemoryTotal));
     describe(nvml, index, gpu);
   }
 }

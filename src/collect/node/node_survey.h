@@ -5,29 +5,9 @@
 #include <string>
 
 #include "base/files.h"
-#include "collect/node/kernel_log.h"
-#include "gpudiag/basics.h"
-#include "gpudiag/node.h"
-#include "model/readings.h"
+#include "model/node_evidence.h"
 
 namespace gpudiag {
-
-// What the passive checks judge.
-struct PassiveEvidence {
-  std::vector<int> stuck;  // Probes of earlier runs. With any, no new one was started.
-  ProbeRun nvml;
-  std::map<std::string, std::string>
-      device_files;  // Each one's path, and why it cannot be opened or nothing.
-  KernelLog kernel_log;
-  double uptime_seconds = 0;
-};
-
-struct NodeSurvey {
-  Node node;
-  std::string device;  // As the user chose it.
-  Outcome probe;       // If the probe hung or died, `node` holds what it had said by then.
-  std::optional<PassiveEvidence> passive;
-};
 
 struct SurveyOptions {
   std::string device = "none";  // A context is started on the GPU that it names, if it names one.
@@ -38,9 +18,6 @@ struct SurveyOptions {
   fs::path kernel_log;
   double xid_seconds = 2 * 3600;
 };
-
-// GPUDIAG_HOST and then Slurm's name for this node win over the host name, since that is what a user drains.
-std::string host_name();
 
 // `scratch` takes the probes' output.
 NodeSurvey survey_node(const SurveyOptions& options, const fs::path& scratch);

@@ -131,7 +131,7 @@ Result<LogEvidence> OutputRelay::finish() {
     if (count <= 0) break;
     answer.append(buffer.data(), static_cast<std::size_t>(count));
   }
-  const Result<Json> json = parse_json(answer);
+  const Result<Json> json = parse_json(answer, kMostOwnJsonBytes);
   return json ? from_json<LogEvidence>(*json) : Error{"the process that read it was ended"};
 }
 

@@ -80,9 +80,7 @@ std::optional<LogEvidence> OutputScan::finish() {
     if (stream.file_start) {
       read_back(stream.descriptors[0], *stream.file_start, stream.name, tally);
     } else if (Result<LogEvidence> relayed = stream.relay->finish()) {
-      for (LogEvent& event : relayed->events) tally.add(std::move(event));
-      for (const auto& [of, place] : relayed->places) tally.add_place(of, place);
-      tally.add_log(stream.name, relayed->lines);
+      tally.add_all(std::move(*relayed));
     } else {
       gaps_.push_back({stream.name, relayed.error().message});
     }

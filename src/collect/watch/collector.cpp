@@ -6,8 +6,6 @@
 
 #include "base/words.h"
 #include "contract/live_folder.h"
-#include "diagnose/job/job_report.h"
-#include "diagnose/process/diagnose.h"
 #include "knowledge/cuda_errors.h"
 #include "read/stored/process_folder.h"
 
@@ -33,16 +31,35 @@ void add_once(std::vector<T>& values, const T& value, std::size_t most) {
   if (values.size() < most && std::ranges::count(values, value) == 0) values.push_back(value);
 }
 
+Error why_unrecorded(Mode mode) {
+  const Result<> installed = check_recorder(mode);
+  return installed ? Error{"the recorder was not loaded into the process, or it never started CUDA"}
+                   : installed.error();
+}
+
+// The first failures matter most, and of the other processes the latest. The least is given up first.
+struct Worth {
+  bool has_findings = false;
+  double by_time = 0;
+
+  auto operator<=>(const Worth&) const = default;
+};
+
+Worth worth_of(const JobProcess& process) {
+  const ProcessDigest& digest = process.digest.value();
+  const double time = digest.result.value_or(ProcessResult()).unix_seconds.value_or(0);
+  return {!digest.findings.empty(), digest.findings.empty() ? time : -time};
+}
+
 }  // namespace
 
-ProcessEvidence Collector::gather(const Watched& process, const std::optional<Outcome>& outcome,
-                                  std::string& recording) const {
+Collector::Remains Collector::gather(const Watched& process, const std::optional<Outcome>& outcome) const {
+  std::string recording;
   ProcessEvidence seen{.outcome = outcome, .witnessed = process.witnessed};
   seen.witnessed.host = job_.host;
   seen.witnessed.dumps_on = job_.program.mode == Mode::dump;
   if (outcome && !seen.witnessed.ended_at) seen.witnessed.ended_at = words::unix_seconds();
-  Result<std::string> bytes =
-      process.ring ? recording_in(*process.ring) : Error{"the recorder was not loaded into the process"};
+  Result<std::string> bytes = process.ring ? recording_in(*process.ring) : why_unrecorded(job_.program.mode);
   Result<Recording> read = bytes ? read_recording(*bytes) : bytes.error();
   if (read) {
     seen.recording = std::move(*read);
@@ -56,27 +73,30 @@ ProcessEvidence Collector::gather(const Watched& process, const std::optional<Ou
   if (const LiveFile* marker = process.marker(live::kFifoKept))
     seen.gaps.push_back(
         {"the larger printf FIFO", "the driver refused it with " + cuda_error_text(marker->value)});
-  return seen;
+  return {std::move(seen), std::move(recording)};
 }
 
 void Collector::finish(const ProcessTable& table, Watched& process, const std::optional<Outcome>& outcome) {
-  std::string recording;
-  ProcessEvidence seen = gather(process, outcome, recording);
+  Remains remains = gather(process, outcome);
+  remains.checks = table.checks_of(process);
+  const ProcessEvidence& seen = remains.seen;
   count(seen);
   const int rank = seen.recording ? seen.recording->rank.value_or(-1) : -1;
   std::vector<Gap> gaps = seen.gaps;
   for (const std::string& problem : seen.recording ? seen.recording->problems : std::vector<std::string>())
     gaps.push_back({"part of the recording", problem});
 
-  const std::vector<fs::path> checks = table.checks_of(process);
   const bool succeeded = outcome && outcome->succeeded();
-  if (!succeeded || !process.dump.empty() || !checks.empty() || !diagnose(seen).empty()) {
-    keep(process, std::move(seen), recording, checks);
-    const auto part = parts_.find(process.folder);
-    if (!succeeded || part == parts_.end() || !part->second.findings.empty()) return;
-    gaps = part->second.evidence.value().missing;
-    job_.program.results_checked |= part->second.program && part->second.program->results_checked;
-    parts_.erase(part);
+  const bool left_files = !process.dump.empty() || !remains.checks.empty();
+  if (!succeeded || left_files || !keeping_.rules.digest(seen, "").findings.empty()) {
+    keep(process, std::move(remains));
+    const auto kept = kept_.find(process.folder);
+    if (!succeeded || kept == kept_.end()) return;
+    const ProcessDigest& digest = kept->second.digest.value();
+    if (!digest.findings.empty()) return;
+    gaps = digest.gaps;
+    job_.program.results_checked |= digest.results_checked;
+    kept_.erase(kept);
     std::error_code ignored;
     fs::remove_all(process.folder, ignored);
   }
@@ -84,10 +104,16 @@ void Collector::finish(const ProcessTable& table, Watched& process, const std::o
   if (rank >= 0) add_once(job_.finished_ranks, rank, kMostRanks);
 }
 
+Result<> Collector::finish_only(ProcessTable& table, const Outcome& outcome) {
+  Watched process = table.processes().empty() ? Watched() : table.processes().begin()->second;
+  process.folder = folder_;
+  Remains remains = gather(process, outcome);
+  remains.checks = table.checks_of(process);
+  return store(process, remains);
+}
+
 void Collector::snapshot(Watched& process) {
-  std::string recording;
-  ProcessEvidence seen = gather(process, std::nullopt, recording);
-  if (process.dump.empty()) keep(process, std::move(seen), recording, {});
+  if (process.dump.empty()) keep(process, gather(process, std::nullopt));
 }
 
 void Collector::count(const ProcessEvidence& seen) {
@@ -98,59 +124,63 @@ void Collector::count(const ProcessEvidence& seen) {
   for (const auto& [context, gpu] : seen.recording->gpus) add_once(job_.gpus, gpu, kMostRanks);
 }
 
-void Collector::keep(Watched& process, ProcessEvidence seen, const std::string& recording,
-                     const std::vector<fs::path>& checks) {
+Result<> Collector::store(const Watched& process, const Remains& remains) const {
+  const fs::path& folder = process.folder;
+  std::error_code code;
+  fs::create_directory(folder, code);
+  const auto take = [&](const fs::path& from, const fs::path& name) {
+    keeping_.borrow ? fs::create_symlink(fs::absolute(from), folder / name, code)
+                    : fs::rename(from, folder / name, code);
+  };
+  if (!process.dump.empty()) take(process.dump, process_file::kDump);
+  for (const fs::path& check : remains.checks) take(check, check.filename());
+  Result<> written = remains.recording.empty()
+                         ? Result<>()
+                         : write_file(folder / process_file::kRecording, remains.recording);
+  if (written) written = seal_process_folder(folder, remains.seen);
+  for (const fs::path& file : files_in(folder)) {
+    if (fs::is_regular_file(fs::symlink_status(file, code)))
+      fs::permissions(file, fs::perms::owner_read | fs::perms::owner_write, code);
+  }
+  return written;
+}
+
+void Collector::keep(Watched& process, Remains remains) {
   for (int n = 1; process.folder.empty(); ++n) {
     const fs::path folder = folder_ / fmt::format("{}{}{}", job_file::kProcessPrefix, process.pid,
                                                   n == 1 ? "" : fmt::format("-{}", n));
     if (!is_there(folder)) process.folder = folder;
   }
   const fs::path& folder = process.folder;
-  std::error_code code;
-  fs::create_directory(folder, code);
-  const auto take = [&](const fs::path& from, const fs::path& name) {
-    borrow_ ? fs::create_symlink(fs::absolute(from), folder / name, code)
-            : fs::rename(from, folder / name, code);
-  };
-  if (!process.dump.empty()) take(process.dump, process_file::kDump);
-  for (const fs::path& check : checks) take(check, check.filename());
-  Result<> written =
-      recording.empty() ? Result<>() : write_file(folder / process_file::kRecording, recording);
-  if (written) written = seal_process_folder(folder, seen);
-  if (!written) {
-    // A full disk costs the evidence, but not the diagnosis.
-    add_gap({"some evidence", written.error().message});
-    parts_[folder] = report_process_evidence(complete_in_memory(folder, std::move(seen)), folder.filename());
-    return;
-  }
-  for (const fs::path& file : borrow_ ? std::vector<fs::path>() : files_in(folder))
-    fs::permissions(file, fs::perms::owner_read | fs::perms::owner_write, code);
-  parts_[folder] = report_process_folder(folder);
-  if (!borrow_) stay_within_limits(folder);
+  const Result<> stored = store(process, remains);
+  // A full disk costs the evidence, but not the diagnosis.
+  if (!stored) add_gap({"some evidence", stored.error().message});
+  JobProcess& kept = kept_[folder] = {.folder = folder.filename()};
+  kept.evidence = stored ? read_process_folder(folder) : complete_in_memory(folder, std::move(remains.seen));
+  kept.digest = keeping_.rules.digest(*kept.evidence, kept.folder);
+  if (kept_.size() > kMostWholeProcesses) kept.evidence.reset();
+  if (stored && !keeping_.borrow) stay_within_limits(folder);
 }
 
 void Collector::stay_within_limits(const fs::path& folder) {
   std::error_code ignored;
-  if (parts_.size() > kMostProcesses) {
-    // The first failures matter most, and of the others the latest.
-    const auto rank = [](const auto& entry) {
-      const double time = entry.second.processes.at(0).unix_seconds.value_or(0);
-      return entry.second.findings.empty() ? std::pair(0, time) : std::pair(1, -time);
-    };
-    const auto least = std::ranges::min_element(parts_, {}, rank);
+  if (kept_.size() > kMostProcesses) {
+    const auto least =
+        std::ranges::min_element(kept_, {}, [](const auto& entry) { return worth_of(entry.second); });
     add_gap({"some processes that failed", fmt::format("only {} are kept", kMostProcesses)});
     fs::remove_all(least->first, ignored);
-    parts_.erase(least);
+    kept_.erase(least);
   }
   std::uint64_t total = 0;
-  for (const auto& [kept, part] : parts_) total += bytes_under(kept);
-  const auto part = parts_.find(folder);
-  if (total <= limit_bytes_ || part == parts_.end()) return;
+  for (const auto& [path, process] : kept_) total += bytes_under(path);
+  const auto kept = kept_.find(folder);
+  if (total <= keeping_.limit_bytes || kept == kept_.end()) return;
   for (const fs::path& file : files_in(folder)) fs::remove(file, ignored);
-  part->second.evidence.value().missing.push_back(
-      {fmt::format("the files of {}", folder.filename().string()),
-       "they were read, then removed to stay within `--evidence-limit`"});
-  static_cast<void>(write_file(folder / job_file::kReport, render_json(part->second)));
+  JobProcess& process = kept->second;
+  process.evidence.reset();
+  process.digest.value().gaps.push_back({fmt::format("the files of {}", process.folder),
+                                         "they were read, then removed to stay within `--evidence-limit`"});
+  static_cast<void>(write_file(folder / job_file::kReport, render_json(keeping_.rules.report(process))));
 }
 
 void Collector::add_gap(const Gap& gap) {
@@ -158,10 +188,10 @@ void Collector::add_gap(const Gap& gap) {
     job_.gaps.push_back(gap);
 }
 
-std::vector<Report> Collector::parts() const {
-  std::vector<Report> all;
-  all.reserve(parts_.size());
-  for (const auto& [folder, part] : parts_) all.push_back(part);
+std::vector<JobProcess> Collector::processes() const {
+  std::vector<JobProcess> all;
+  all.reserve(kept_.size());
+  for (const auto& [folder, process] : kept_) all.push_back(process);
   return all;
 }
 

@@ -1,4 +1,4 @@
-// Turns the processes of a job into evidence folders, and keeps each one's part of the report.
+// Turns the processes of a job into evidence folders, and keeps what a diagnosis needs of each.
 #pragma once
 
 #include <map>
@@ -7,34 +7,54 @@
 
 namespace gpudiag {
 
+// What is worth keeping depends on what the rules make of it, so the command lends them.
+struct ProcessRules {
+  std::function<ProcessDigest(const ProcessEvidence&, const std::string& folder)> digest;
+  std::function<Report(const JobProcess&)> report;  // To stand in for files that are past the limit.
+};
+
+struct Keeping {
+  ProcessRules rules;
+  std::uint64_t limit_bytes = 0;
+  bool borrow = false;  // Link files instead of moving them, for a job that is not ours.
+};
+
 class Collector {
  public:
-  // `borrow` links files where it would move them, for a job that is not ours.
-  Collector(fs::path folder, Job& job, std::uint64_t limit_bytes, bool borrow = false)
-      : folder_(std::move(folder)), job_(job), limit_bytes_(limit_bytes), borrow_(borrow) {}
+  Collector(fs::path folder, Job& job, Keeping keeping)
+      : folder_(std::move(folder)), job_(job), keeping_(std::move(keeping)) {}
 
   // For the last time, and counted into the job. A process that ended well leaves nothing.
   void finish(const ProcessTable& table, Watched& process, const std::optional<Outcome>& outcome);
 
+  // The same for a program of one process. All is kept, in the collector's own folder, and no rule is asked.
+  Result<> finish_only(ProcessTable& table, const Outcome& outcome);
+
   // What there is so far of a process that goes on after a fault.
   void snapshot(Watched& process);
 
-  [[nodiscard]] std::vector<Report> parts() const;
+  // Each has its digest.
+  [[nodiscard]] std::vector<JobProcess> processes() const;
 
  private:
-  ProcessEvidence gather(const Watched& process, const std::optional<Outcome>& outcome,
-                         std::string& recording) const;
-  void keep(Watched& process, ProcessEvidence seen, const std::string& recording,
-            const std::vector<fs::path>& checks);
+  // All that a process has left outside its folder.
+  struct Remains {
+    ProcessEvidence seen;
+    std::string recording;
+    std::vector<fs::path> checks;
+  };
+
+  [[nodiscard]] Remains gather(const Watched& process, const std::optional<Outcome>& outcome) const;
+  Result<> store(const Watched& process, const Remains& remains) const;
+  void keep(Watched& process, Remains remains);
   void count(const ProcessEvidence& seen);
   void stay_within_limits(const fs::path& folder);
   void add_gap(const Gap& gap);
 
   fs::path folder_;
   Job& job_;
-  std::uint64_t limit_bytes_;
-  bool borrow_;
-  std::map<fs::path, Report> parts_;
+  Keeping keeping_;
+  std::map<fs::path, JobProcess> kept_;
 };
 
 }  // namespace gpudiag

@@ -51,7 +51,6 @@ EnvironmentChanges observed_environment(const Observation& observation) {
         std::nullopt;
   }
   const fs::path& live = observation.live_folder;
-  if (live.empty()) return changes;
   if (dumps && observation.for_hangs)
     changes["CUDA_COREDUMP_PIPE"] = fmt::format("{}/%p.0.{}", live.string(), kDumpPipe);
   if (!dumps) changes["CUDA_INJECTION64_PATH"] = installation::recorder();

@@ -15,7 +15,7 @@ inline constexpr const char* kSharedMemory = "/dev/shm";
 
 struct Observation {
   Mode mode = Mode::dump;
-  fs::path live_folder;   // Empty leaves the recorder out.
+  fs::path live_folder;
   std::string dump_file;  // The driver expands %p in it.
   fs::path check_folder;
   bool for_hangs = false;  // Breadcrumbs in either mode, and a pipe that asks for a dump.

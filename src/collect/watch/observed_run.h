@@ -1,11 +1,19 @@
-// Runs an unmodified program under observation, and leaves its evidence in a folder.
+// Watches one of gpudiag's own programs under a deadline, and leaves its evidence in a folder.
 #pragma once
 
 #include "collect/child/supervisor.h"
 
 namespace gpudiag {
 
-// Of `child`, the output files are set here. An error means that the folder could not be written.
+struct ObservedChild {
+  Child child;  // Its output files are set here.
+  Mode mode = Mode::trace;
+  fs::path folder;
+};
+
+// All at once. An error means that a folder could not be written.
+Result<std::vector<Outcome>> run_observed_all(std::vector<ObservedChild> programs);
+
 Result<Outcome> run_observed(Child child, Mode mode, const fs::path& folder);
 
 }  // namespace gpudiag

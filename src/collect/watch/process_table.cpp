@@ -103,7 +103,9 @@ std::optional<Outcome> Watched::outcome() const {
 std::vector<LiveFile> ProcessTable::update() {
   const std::size_t known = processes_.size();
   // First, so that all the files of a process that has ended are then seen.
-  for (auto& [pid, process] : processes_) check_on(process);
+  for (auto& [pid, process] : processes_) {
+    if (count_ == Count::any) check_on(process);
+  }
   std::vector<LiveFile> loose;
   for (const LiveFile& file : live_files(live_folder_)) {
     const bool starts =
@@ -115,7 +117,7 @@ std::vector<LiveFile> ProcessTable::update() {
     }
   }
   for (const fs::path& path : files_in(incoming_)) {
-    if (path.extension() != ".core" || leading_number(path) <= 0) continue;
+    if (path.extension() != ".core" || (count_ == Count::any && leading_number(path) <= 0)) continue;
     Watched& process = entry(leading_number(path));
     if (!process.dump.empty() || process.replaced) continue;
     process.dump = path;
@@ -130,7 +132,8 @@ void ProcessTable::take_in(const LiveFile& file) {
   if (file.kind == live::kRing || file.kind == live::kRefused) {
     // A later ring of the same id waits until this one has been dealt with.
     if (!process.ring) process.ring = file;
-    if (file.kind == live::kRing && file.path != process.ring->path) process.ended = process.replaced = true;
+    const bool is_a_later_ring = file.kind == live::kRing && file.path != process.ring->path;
+    if (is_a_later_ring && count_ == Count::any) process.ended = process.replaced = true;
     return;
   }
   if (std::ranges::count(process.markers, file.path, &LiveFile::path) != 0) return;
@@ -143,6 +146,7 @@ void ProcessTable::take_in(const LiveFile& file) {
 }
 
 Watched& ProcessTable::entry(int pid) {
+  if (count_ == Count::one && !processes_.empty()) return processes_.begin()->second;
   return processes_.try_emplace(pid, Watched{.pid = pid, .witnessed = {.pid = pid}}).first->second;
 }
 
@@ -170,6 +174,7 @@ bool ProcessTable::dump_is_growing() const {
 std::vector<fs::path> ProcessTable::checks_of(const Watched& process) const {
   std::vector<fs::path> checks = files_in(incoming_);
   std::erase_if(checks, [&](const fs::path& path) {
+    if (count_ == Count::one) return path.extension() != ".check" && path.extension() != ".part";
     const int pid = leading_number(path);
     return path.extension() != ".check" || (pid != process.pid && processes_.contains(pid));
   });

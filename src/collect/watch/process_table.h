@@ -36,8 +36,11 @@ struct Watched {
 
 class ProcessTable {
  public:
-  ProcessTable(fs::path live_folder, fs::path incoming)
-      : live_folder_(std::move(live_folder)), incoming_(std::move(incoming)) {}
+  // A program of `one` process is gpudiag's own child, so all the files are its, and its end is known anyway.
+  enum class Count { one, any };
+
+  ProcessTable(fs::path live_folder, fs::path incoming, Count count = Count::any)
+      : live_folder_(std::move(live_folder)), incoming_(std::move(incoming)), count_(count) {}
 
   // Takes in what has happened since the last call. Returns the markers of no process that started CUDA.
   std::vector<LiveFile> update();
@@ -58,6 +61,7 @@ class ProcessTable {
 
   fs::path live_folder_;
   fs::path incoming_;
+  Count count_;
   std::map<int, Watched> processes_;
 };
 

@@ -4,6 +4,9 @@
 #include <set>
 
 #include "base/words.h"
+#include "diagnose/fleet/host_names.h"
+#include "diagnose/fleet/node_digest.h"
+#include "diagnose/verdict.h"
 #include "knowledge/codes.h"
 
 namespace gpudiag {
@@ -22,17 +25,14 @@ class Newer {
 
   // Leaves in `node` only what they have not. Returns whether that is anything.
   bool outdate(NodeDigest& node) const {
-    const bool strict =
-        node.verdict.status == Status::fail && !node.findings.empty() && node.findings[0].warning;
     std::erase_if(node.findings, [&](const Finding& finding) {
-      return node.verdict.status == Status::unknown || covers(finding.gpu, finding.check);
+      return node.status == Status::unknown || covers(finding.gpu, finding.check);
     });
     for (Finding& finding : node.findings)
       finding.notes.push_back("this is from " + node.time + ", and no newer report has that check");
-    node.verdict = {};
-    if (!node.findings.empty())
-      node.verdict = {node.findings[0].warning && !strict ? Status::warn : Status::fail,
-                      node.findings[0].blame};
+    node.status = Status::pass;
+    for (const Finding& finding : node.findings)
+      node.status = worse_of(node.status, node.strict ? Status::fail : status_of(finding));
     node.driver.clear();
     node.is_check = node.sees_all_gpus = false;
 
@@ -63,15 +63,22 @@ class Newer {
   std::optional<std::set<std::string>> present_;
 };
 
-}  // namespace
+// Of one host's reports on one subject, the one that counts most comes last.
+struct Age {
+  std::string_view host;
+  std::string_view subject;
+  bool is_from_the_past = false;
+  std::string_view time;
+
+  auto operator<=>(const Age&) const = default;
+};
 
 void keep_newest(std::vector<NodeDigest>& nodes, double now) {
   constexpr double kClockSlack = 900;
   const std::string latest = words::utc(now + kClockSlack);
   // Of equal times, the later name of the file wins.
   std::ranges::stable_sort(nodes, {}, [&](const NodeDigest& node) {
-    using Text = std::string_view;
-    return std::tuple(Text(node.host), Text(node.subject), node.time <= latest, Text(node.time));
+    return Age{node.host, node.subject, node.time <= latest, node.time};
   });
   std::vector<NodeDigest> kept;
   Newer newer;
@@ -88,12 +95,28 @@ void keep_newest(std::vector<NodeDigest>& nodes, double now) {
                                .message = "the report is dated in the future",
                                .warning = true,
                                .help = {"set the node's clock, and remove that report"}});
-      if (node.verdict.status == Status::pass) node.verdict.status = Status::warn;
+      if (node.status == Status::pass) node.status = Status::warn;
     }
     if (is_newest || (node.is_check && before.outdate(node))) kept.push_back(std::move(node));
   }
   std::ranges::reverse(kept);
   nodes = std::move(kept);
+}
+
+}  // namespace
+
+void choose_newest_reports(const Evidence& evidence, Diagnosis& diagnosis) {
+  const Question& question = evidence.question;
+  diagnosis.nodes = evidence.nodes;
+  if (diagnosis.is_fleet) unify_host_names(diagnosis);
+  const auto is_too_old = [&](const NodeDigest& node) {
+    return question.since && words::from_utc(node.time) < question.since;
+  };
+  for (const NodeDigest& node : diagnosis.nodes) {
+    if (is_too_old(node)) diagnosis.outdated_hosts.push_back(node.host);
+  }
+  std::erase_if(diagnosis.nodes, is_too_old);
+  keep_newest(diagnosis.nodes, question.now);
 }
 
 }  // namespace gpudiag

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
+#include "diagnose/earlier_reports.h"
 #include "diagnose/health/check_table.h"
-#include "diagnose/health/node_health.h"
-#include "model/toolchain.h"
+#include "diagnose/verdict.h"
+#include "knowledge/case_table.h"
 
 namespace gpudiag {
 namespace {
@@ -49,14 +50,16 @@ std::optional<NodeDigest> digest_of(const Report& report) {
   if (!report.node || report.node->host.empty() || report.replay || (!report.health && report.cases.empty()))
     return std::nullopt;
   const Node& node = *report.node;
-  NodeDigest digest{node.host,
-                    report.time,
-                    subject_of(report, node),
-                    report.health.has_value(),
-                    report.verdict,
-                    report.findings,
-                    node.driver.value_or(Driver()).version,
-                    report.health && !node.visible_devices};
+  NodeDigest digest{
+      node.host,
+      report.time,
+      subject_of(report, node),
+      report.health.has_value(),
+      report.verdict.status,
+      report.verdict.status == Status::fail && !report.findings.empty() && report.findings[0].warning,
+      findings_of(report),
+      node.driver.value_or(Driver()).version,
+      report.health && !node.visible_devices};
   digest.in_container = !node.container.empty();
   for (const Check& check : report.checks) {
     if (check.status != Status::skipped) digest.judged |= check_set(check.name);

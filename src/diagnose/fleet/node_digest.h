@@ -1,52 +1,12 @@
-// The little of a node's report that a fleet report needs, so that ten thousand fit in memory.
+// Makes the digest of a node's report.
 #pragma once
 
-#include <array>
-
-#include <bitset>
-#include "gpudiag/report.h"
+#include "model/node_digest.h"
 
 namespace gpudiag {
 
-// A check whose value is a speed, and the share of the usual one below which a GPU stands out.
-struct Speed {
-  std::string_view check;
-  std::string_view unit;
-  double least_share;
-};
-
-inline constexpr auto kSpeeds = std::to_array<Speed>({{"memory-bandwidth", "GB/s", 0.9},
-                                                      {"host-bandwidth", "GB/s", 0.75},
-                                                      {"stress", "rounds a second", 0.85}});
-
-using CheckSet = std::bitset<64>;
-
 // Empty for a check that this version does not know.
 CheckSet check_set(std::string_view check);
-
-struct GpuDigest {
-  std::string uuid;
-  std::string model;
-  std::string vbios;
-  std::string gsp_firmware;
-  Status status = Status::skipped;
-  std::array<std::optional<double>, kSpeeds.size()> speeds;
-  CheckSet judged;  // The checks that were not skipped.
-};
-
-struct NodeDigest {
-  std::string host;
-  std::string time;
-  std::string subject;  // A newer report on the same subject replaces this one.
-  bool is_check = false;
-  Verdict verdict;
-  std::vector<Finding> findings;  // Never those that `run` raised on purpose.
-  std::string driver;
-  bool sees_all_gpus = false;
-  std::vector<GpuDigest> gpus;
-  CheckSet judged;
-  bool in_container = false;
-};
 
 // Nothing unless it is a report of `check`, or of a live `run`.
 std::optional<NodeDigest> digest_of(const Report& report);

@@ -68,7 +68,7 @@ Census census_of(const std::vector<NodeDigest>& nodes) {
         census["GSP firmware of the " + gpu.model]["the driver's own"].insert(node.host);
     }
     if (node.sees_all_gpus && !node.gpus.empty() && !node.gpus[0].model.empty() &&
-        node.verdict.status != Status::fail)
+        node.status != Status::fail)
       census["count of " + node.gpus[0].model][std::to_string(node.gpus.size())].insert(node.host);
   }
   return census;

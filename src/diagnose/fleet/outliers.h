@@ -1,7 +1,7 @@
 // What shows only beside other nodes: a GPU that is slower than its like, or a version that differs.
 #pragma once
 
-#include "diagnose/fleet/node_digest.h"
+#include "model/node_digest.h"
 
 namespace gpudiag {
 

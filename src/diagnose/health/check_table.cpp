@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <csignal>
+#include "contract/reading_names.h"
 #include "knowledge/nvml_errors.h"
 #include "knowledge/pages.h"
 
@@ -94,7 +95,7 @@ GpuFacts::GpuFacts(const CheckEvidence& evidence, const Gpu& of)
 Judgement GpuFacts::unread(std::string_view reading) const {
   const std::optional<int> error = nvml.error(reading);
   if (!gpu.nvml_index) return skip("NVML does not show this GPU");
-  if (!error || error == nvml::kGpuLost || nvml::is_malfunction(nvml.error("uuid").value_or(0)))
+  if (!error || error == nvml::kGpuLost || nvml::is_malfunction(nvml.error(reading::kUuid).value_or(0)))
     return skip("the GPU did not answer");
   if (nvml::is_malfunction(*error))
     return found(Status::warn, code::kGpuError,

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "knowledge/codes.h"
-#include "read/stored/check_folder.h"
+#include "model/node_evidence.h"
 
 namespace gpudiag {
 

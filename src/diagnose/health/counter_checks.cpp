@@ -4,6 +4,7 @@
 
 #include "base/enum_names.h"
 #include "base/words.h"
+#include "contract/reading_names.h"
 #include "diagnose/health/check_table.h"
 
 namespace gpudiag::health {
@@ -18,8 +19,8 @@ std::string counted(double count, std::string_view thing) {
 
 Judgement clocks_under_load(const GpuFacts& facts, double samples) {
   const double most = facts.limits[limit::kSlowedPercent];
-  const double by_hardware = 100 * facts.watch.number("hardware_slowdowns").value_or(0) / samples;
-  const double by_heat = 100 * facts.watch.number("thermal_slowdowns").value_or(0) / samples;
+  const double by_hardware = 100 * facts.watch.number(reading::kHardwareSlowdowns).value_or(0) / samples;
+  const double by_heat = 100 * facts.watch.number(reading::kThermalSlowdowns).value_or(0) / samples;
   constexpr std::string_view kUnit = "% of the time slowed";
   if (by_hardware > most)
     return found(fail, kThrottled,
@@ -34,11 +35,11 @@ Judgement clocks_under_load(const GpuFacts& facts, double samples) {
 }  // namespace
 
 Judgement ecc(const GpuFacts& facts) {
-  if (facts.nvml.number("ecc_mode") == 0) return skip("ECC is turned off");
-  const std::optional<double> uncorrected = facts.latest("ecc_uncorrected");
-  if (!uncorrected) return facts.unread("ecc_uncorrected");
+  if (facts.nvml.number(reading::kEccMode) == 0) return skip("ECC is turned off");
+  const std::optional<double> uncorrected = facts.latest(reading::kEccUncorrected);
+  if (!uncorrected) return facts.unread(reading::kEccUncorrected);
   const double most = facts.limits[limit::kEccUncorrected];
-  const double corrected = facts.latest("ecc_corrected").value_or(0);
+  const double corrected = facts.latest(reading::kEccCorrected).value_or(0);
   if (*uncorrected > most) {
     return found(fail, kEccUncorrectable,
                  counted(*uncorrected, "uncorrectable ECC error") + " since the driver was loaded")
@@ -51,7 +52,7 @@ Judgement ecc(const GpuFacts& facts) {
   }
   // A weak cell may be silent until it is used.
   constexpr double kBurst = 1000;
-  if (const double rise = facts.rise("ecc_corrected").value_or(0); rise > kBurst)
+  if (const double rise = facts.rise(reading::kEccCorrected).value_or(0); rise > kBurst)
     return found(warn, kMemoryWear, counted(rise, "corrected ECC error") + " during the load")
         .measured(rise, kBurst, "corrected errors");
   return passed(fmt::format("{:.0f} uncorrectable, {}", *uncorrected, counted(corrected, "corrected error")))
@@ -59,12 +60,12 @@ Judgement ecc(const GpuFacts& facts) {
 }
 
 Judgement memory_repair(const GpuFacts& facts) {
-  const std::optional<double> pages = facts.latest("retired_pages");
-  const std::optional<double> rows = facts.latest("remapped_rows");
-  if (facts.latest("remap_failed") > 0)
+  const std::optional<double> pages = facts.latest(reading::kRetiredPages);
+  const std::optional<double> rows = facts.latest(reading::kRemappedRows);
+  if (facts.latest(reading::kRemapFailed) > 0)
     return found(fail, kRowRemapFailure, "a bad row of memory could not be remapped")
         .measured(rows.value_or(0), {}, "rows");
-  if (facts.latest("sram_threshold_exceeded") > 0) {
+  if (facts.latest(reading::kSramThresholdExceeded) > 0) {
     return found(fail, kEccUncorrectable,
                  "the GPU's SRAM has had more uncorrectable errors than NVIDIA allows")
         .advising(
@@ -72,13 +73,13 @@ Judgement memory_repair(const GpuFacts& facts) {
             "replacement");
   }
   // Some GeForce cards answer the question without having the feature.
-  if (!facts.nvml.number("ecc_mode")) return facts.unread("ecc_mode");
-  if (!pages && !rows) return facts.unread("remap_failed");
+  if (!facts.nvml.number(reading::kEccMode)) return facts.unread(reading::kEccMode);
+  if (!pages && !rows) return facts.unread(reading::kRemapFailed);
   const double most = facts.limits[limit::kRetiredPages];
   Judgement judgement = passed(pages ? counted(*pages, "retired page") : counted(*rows, "remapped row"));
   if (pages > most) {
     judgement = found(fail, kRowRemapFailure, judgement.detail + ", which leaves no room for more");
-  } else if (facts.latest("repair_pending") > 0) {
+  } else if (facts.latest(reading::kRepairPending) > 0) {
     judgement = found(warn, kMemoryWear, "a repair of its memory is waiting for a reset");
   }
   return pages ? judgement.measured(*pages, most, "pages") : judgement.measured(*rows, {}, "rows");
@@ -88,8 +89,8 @@ Judgement recovery(const GpuFacts& facts) {
   constexpr auto kActions = name_list("nothing", "a reset of the GPU", "a reboot of the node",
                                       "its peer-to-peer work to be drained", "a drain and a reset");
   constexpr double kDrainPeers = 3;
-  const std::optional<double> action = facts.latest("recovery_action");
-  if (!action) return facts.unread("recovery_action");
+  const std::optional<double> action = facts.latest(reading::kRecoveryAction);
+  if (!action) return facts.unread(reading::kRecoveryAction);
   if (*action == 0) return passed("the driver asks for nothing");
   const bool known = *action > 0 && *action < kActions.size();
   return found(known && *action != kDrainPeers ? fail : warn, kResetRequired,
@@ -106,15 +107,15 @@ Judgement clocks(const GpuFacts& facts) {
   constexpr std::uint64_t kHardwareThermal = 0x40;
   constexpr std::uint64_t kPowerBrake = 0x80;
   constexpr double kEnoughSamples = 40;  // For a share of them to mean more than a blip.
-  const auto reasons = words::to_number<std::uint64_t>(facts.nvml.text("clock_reasons"));
-  if (!reasons) return facts.unread("clock_reasons");
+  const auto reasons = words::to_number<std::uint64_t>(facts.nvml.text(reading::kClockReasons));
+  if (!reasons) return facts.unread(reading::kClockReasons);
   if ((*reasons & kHardwareThermal) != 0)
     return found(fail, kThrottled, "the hardware has cut its clocks, for heat");
   if ((*reasons & kPowerBrake) != 0)
     return found(fail, kThrottled, "the hardware has cut its clocks, for the power supply's brake");
   if ((*reasons & kHardware) != 0)
     return found(fail, kThrottled, "the hardware has cut its clocks, for heat or power");
-  if (const double samples = facts.watch.number("samples").value_or(0); samples >= kEnoughSamples)
+  if (const double samples = facts.watch.number(reading::kSamples).value_or(0); samples >= kEnoughSamples)
     return clocks_under_load(facts, samples);
   if ((*reasons & (kSoftwareThermal | kIdle)) == kSoftwareThermal)
     return found(warn, kThrottled, "heat is lowering its clocks");
@@ -127,13 +128,13 @@ Judgement temperature(const GpuFacts& facts) {
     return facts.nvml.number(name) >= 60 ? facts.nvml.number(name) : std::nullopt;
   };
   const std::optional<double> core =
-      std::max(facts.nvml.number("temperature"), facts.watch.number("temperature"));
-  if (!core) return facts.unread("temperature");
+      std::max(facts.nvml.number(reading::kTemperature), facts.watch.number(reading::kTemperature));
+  if (!core) return facts.unread(reading::kTemperature);
   const double chosen = facts.limits[limit::kTemperature];
-  const std::optional<double> most = chosen > 0 ? chosen : threshold("temperature_slowdown");
-  const std::optional<double> rated = threshold("temperature_max");
-  const std::optional<double> memory = facts.nvml.number("memory_temperature");
-  const std::optional<double> memory_rated = threshold("memory_temperature_max");
+  const std::optional<double> most = chosen > 0 ? chosen : threshold(reading::kTemperatureSlowdown);
+  const std::optional<double> rated = threshold(reading::kTemperatureMax);
+  const std::optional<double> memory = facts.nvml.number(reading::kMemoryTemperature);
+  const std::optional<double> memory_rated = threshold(reading::kMemoryTemperatureMax);
   const auto too_hot = [](Status status, const char* part, double celsius, double bound) {
     return found(status, kThrottled,
                  fmt::format("its {} is at {} C, and the limit is {}", part, celsius, bound))

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/words.h"
+#include "contract/reading_names.h"
 #include "diagnose/health/check_table.h"
 #include "diagnose/health/node_rules.h"
 #include "knowledge/cuda_errors.h"
@@ -30,10 +31,11 @@ std::optional<Judgement> nvml_trouble(const CheckEvidence& evidence) {
   const ProbeRun& run = evidence.survey.passive.value().nvml;
   const Readings readings(run);
   const std::optional<int> error =
-      readings.error("start") ? readings.error("start") : readings.error("count");
+      readings.error(reading::kStart) ? readings.error(reading::kStart) : readings.error(reading::kCount);
   if (!error)
-    return readings.text("step") == "done" ? std::nullopt
-                                           : std::optional(stopped("as NVML started", run.outcome));
+    return readings.text(reading::kStep) == reading::kDone
+               ? std::nullopt
+               : std::optional(stopped("as NVML started", run.outcome));
   switch (*error) {
     case nvml::kVersionMismatch:
       return found(fail, kDriverMismatch,
@@ -103,7 +105,7 @@ std::optional<Judgement> devices(const CheckEvidence& evidence) {
   // Those of other GPUs may be closed to a job on purpose.
   std::vector<std::string> needed = {"/dev/nvidiactl", "/dev/nvidia-uvm"};
   for (const Gpu& gpu : node.gpus) {
-    if (const std::string minor = GpuFacts(evidence, gpu).nvml.text("minor"); !minor.empty())
+    if (const std::string minor = GpuFacts(evidence, gpu).nvml.text(reading::kMinor); !minor.empty())
       needed.push_back("/dev/nvidia" + minor);
   }
   for (const std::string& file : needed) {
@@ -146,25 +148,25 @@ std::optional<Judgement> gpu_count(const CheckEvidence& evidence) {
 
 Judgement gpu_access(const GpuFacts& facts) {
   const Readings& own = facts.nvml;
-  if (!facts.gpu.nvml_index) return facts.unread("handle");
+  if (!facts.gpu.nvml_index) return facts.unread(reading::kHandle);
   if (own.has_error(nvml::kGpuLost) || facts.watch.has_error(nvml::kGpuLost))
     return found(fail, kFallenOffBus, "the GPU is lost: the driver can no longer reach it");
   if (own.has_error(nvml::kResetRequired) || facts.watch.has_error(nvml::kResetRequired))
     return found(fail, kResetRequired, "the GPU needs a reset before it can be used");
-  if (const std::optional<int> error = own.error("handle"))
+  if (const std::optional<int> error = own.error(reading::kHandle))
     return found(fail, kGpuError, fmt::format("the driver cannot open the GPU (NVML error {})", *error));
-  if (own.text("step") != "done")
-    return stopped(fmt::format("on being asked for `{}`", own.text("step")),
+  if (own.text(reading::kStep) != reading::kDone)
+    return stopped(fmt::format("on being asked for `{}`", own.text(reading::kStep)),
                    facts.all.survey.passive->nvml.outcome);
-  if (const std::optional<int> error = own.error("uuid")) {
+  if (const std::optional<int> error = own.error(reading::kUuid)) {
     return nvml::is_malfunction(*error)
                ? found(fail, kGpuError,
                        fmt::format("the GPU does not say what it is (NVML error {})", *error))
-               : facts.unread("uuid");
+               : facts.unread(reading::kUuid);
   }
   if (const Outcome& watch = facts.all.watch.outcome; watch.ending == Outcome::Ending::timed_out &&
                                                       facts.load != nullptr && facts.load->skipped.empty() &&
-                                                      facts.watch.text("step") != "done")
+                                                      facts.watch.text(reading::kStep) != reading::kDone)
     return unanswered(watch, "the driver hung on being asked about the GPU under load");
   if (cuda_lists_gpus(facts.all.survey.node) && !facts.gpu.compute_capability) {
     if (facts.gpu.mig) return skip("it is split by MIG, and CUDA shows none of its instances");

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/words.h"
+#include "contract/reading_names.h"
 #include "diagnose/health/check_table.h"
 #include "knowledge/cuda_errors.h"
 
@@ -37,14 +38,15 @@ std::optional<Judgement> cut_short(const ProbeRun& run, std::string_view check,
                                    bool answers_for_context = false) {
   using enum Outcome::Ending;
   const Readings readings(run);
-  if (readings.under(check).number("done")) return std::nullopt;
+  if (readings.under(check).number(reading::kDone)) return std::nullopt;
   const Outcome& outcome = run.outcome;
-  const std::string step = readings.text("step").empty() ? "context" : readings.text("step");
+  const std::string step = readings.text(reading::kStep).empty() ? "context" : readings.text(reading::kStep);
   if (outcome.ending == interrupted) return skip("the check was interrupted");
   if (outcome.succeeded()) return skip("the GPU is in use: much of its memory is taken");
   if (step != check && !answers_for_context)
     return skip(fmt::format("the probe got no further than `{}`", step));
-  if (const auto error = words::to_number<int>(readings.text("error"))) return after_error(*error, step);
+  if (const auto error = words::to_number<int>(readings.text(reading::kError)))
+    return after_error(*error, step);
   return unanswered(outcome, fmt::format("the probe {}, in `{}`", words::ending(outcome), step));
 }
 
@@ -60,8 +62,8 @@ Readings readings_of(const GpuFacts& facts, std::string_view check) {
 
 // A job may also have begun during the load.
 bool is_shared(const GpuFacts& facts) {
-  return facts.load->shared || Readings(facts.load->run).number("in_use") == 1 ||
-         facts.watch.number("processes") > 1;
+  return facts.load->shared || Readings(facts.load->run).number(reading::kInUse) == 1 ||
+         facts.watch.number(reading::kProcesses) > 1;
 }
 
 Judgement wrong(std::string detail, double count) {
@@ -75,27 +77,28 @@ std::optional<Judgement> wrong_words(const Readings& own, std::string_view where
   const auto number = [&](const char* name) {
     return words::to_number<std::uint64_t>(own.text(name)).value_or(0);
   };
-  if (number("wrong") == 0) return std::nullopt;
+  if (number(reading::kWrong) == 0) return std::nullopt;
   return wrong(
-      fmt::format("{} came back wrong {}, the first at {} in {}", words::counted(number("wrong"), "word"),
-                  where, words::hex(number("wrong_address")),
-                  words::counted(static_cast<std::uint64_t>(std::popcount(number("wrong_bits"))), "bit")),
-      static_cast<double>(number("wrong")));
+      fmt::format(
+          "{} came back wrong {}, the first at {} in {}", words::counted(number(reading::kWrong), "word"),
+          where, words::hex(number(reading::kWrongAddress)),
+          words::counted(static_cast<std::uint64_t>(std::popcount(number(reading::kWrongBits))), "bit")),
+      static_cast<double>(number(reading::kWrong)));
 }
 
 Judgement sums(const GpuFacts& facts, std::string_view check) {
   if (std::optional<Judgement> judgement = not_run(facts, check)) return *judgement;
   const Readings own = readings_of(facts, check);
-  if (const double count = own.number("wrong").value_or(0); count > 0)
-    return wrong(fmt::format("SM {} gave a wrong answer in {} arithmetic", own.text("wrong_sms"),
-                             own.text("wrong_kind")),
+  if (const double count = own.number(reading::kWrong).value_or(0); count > 0)
+    return wrong(fmt::format("SM {} gave a wrong answer in {} arithmetic", own.text(reading::kWrongSms),
+                             own.text(reading::kWrongKind)),
                  count);
-  const double covered = own.number("sms_covered").value_or(0);
-  const double all = own.number("sms").value_or(0);
+  const double covered = own.number(reading::kSmsCovered).value_or(0);
+  const double all = own.number(reading::kSms).value_or(0);
   if (covered < all)
     return skip(fmt::format("right on {} SMs, but it was not given the other {}", covered, all - covered));
   std::string detail = fmt::format("right on all {} SMs", all);
-  if (own.number("kinds") < 4) detail += ", which have no tensor cores";
+  if (own.number(reading::kKinds) < 4) detail += ", which have no tensor cores";
   return passed(detail).measured(0, 0, "wrong words");
 }
 
@@ -103,10 +106,10 @@ Judgement patterns(const GpuFacts& facts, std::string_view check) {
   if (std::optional<Judgement> judgement = not_run(facts, check)) return *judgement;
   const Readings own = readings_of(facts, check);
   return wrong_words(own, "from its memory")
-      .value_or(
-          passed(fmt::format("right in {:.1f} GiB, at {:.0f} GB/s",
-                             own.number("bytes").value_or(0) / std::exp2(30), own.number("gbps").value_or(0)))
-              .measured(0, 0, "wrong words"));
+      .value_or(passed(fmt::format("right in {:.1f} GiB, at {:.0f} GB/s",
+                                   own.number(reading::kBytes).value_or(0) / std::exp2(30),
+                                   own.number(reading::kGbps).value_or(0)))
+                    .measured(0, 0, "wrong words"));
 }
 
 struct Expected {
@@ -154,10 +157,10 @@ Judgement stress(const GpuFacts& facts) {
   Judgement judgement = sums(facts, "stress");
   if (judgement.status != pass) return judgement;
   const Readings own = readings_of(facts, "stress");
-  const double seconds = own.number("busy_seconds").value_or(0);
+  const double seconds = own.number(reading::kBusySeconds).value_or(0);
   judgement.detail += fmt::format(", through {:.0f} s of load", seconds);
   if (is_shared(facts) || seconds <= 0) return judgement;
-  return judgement.measured(std::round(own.number("turns").value_or(0) / seconds * 100) / 100, {},
+  return judgement.measured(std::round(own.number(reading::kTurns).value_or(0) / seconds * 100) / 100, {},
                             "rounds a second");
 }
 
@@ -165,8 +168,8 @@ Judgement memory_bandwidth(const GpuFacts& facts) {
   if (std::optional<Judgement> judgement = not_run(facts, "memory-bandwidth")) return *judgement;
   const Readings own = readings_of(facts, "memory-bandwidth");
   return wrong_words(own, "from a copy within the GPU")
-      .value_or(speed(facts, "copies in its memory", own.number("gbps").value_or(0),
-                      {own.number("peak_gbps"), 0.5, 0.65, limit::kMemorySpeed}));
+      .value_or(speed(facts, "copies in its memory", own.number(reading::kGbps).value_or(0),
+                      {own.number(reading::kPeakGbps), 0.5, 0.65, limit::kMemorySpeed}));
 }
 
 Judgement host_bandwidth(const GpuFacts& facts) {
@@ -175,8 +178,8 @@ Judgement host_bandwidth(const GpuFacts& facts) {
   // The host's memory may be at fault as well.
   if (std::optional<Judgement> judgement = wrong_words(own, "from a copy to the host and back"))
     return *judgement;
-  const double to_host = own.number("to_host_gbps").value_or(0);
-  const double to_gpu = own.number("to_gpu_gbps").value_or(0);
+  const double to_host = own.number(reading::kToHostGbps).value_or(0);
+  const double to_gpu = own.number(reading::kToGpuGbps).value_or(0);
   return speed(facts, to_host < to_gpu ? "copies to the host" : "copies from the host",
                std::min(to_host, to_gpu), {pcie_line_rate(facts), 0.2, 0.35, limit::kHostSpeed});
 }
@@ -190,8 +193,8 @@ Judgement peer_copies(const GpuFacts& facts) {
                     : "it takes two GPUs that are idle, well and not under MIG");
   const Readings copies = Readings(facts.all.peers).under("peer-copies");
   const Readings own = copies.under(static_cast<int>(place));
-  if (!own.number("wrong")) {
-    const bool stopped_here = copies.number("receiver").value_or(0) == static_cast<double>(place);
+  if (!own.number(reading::kWrong)) {
+    const bool stopped_here = copies.number(reading::kReceiver).value_or(0) == static_cast<double>(place);
     const Judgement unreached = skip("the probe got no further than another GPU");
     return stopped_here ? cut_short(facts.all.peers, "peer-copies", true).value_or(unreached) : unreached;
   }
@@ -203,9 +206,9 @@ Judgement peer_copies(const GpuFacts& facts) {
   }
   if (facts.load == nullptr) return skip("the GPU was not loaded");
   Judgement judgement =
-      speed(facts, "copies " + from, own.number("gbps").value_or(0), {{}, 0, 0, limit::kPeerSpeed});
+      speed(facts, "copies " + from, own.number(reading::kGbps).value_or(0), {{}, 0, 0, limit::kPeerSpeed});
   if (judgement.status == pass)
-    judgement.detail += own.number("direct") == 1 ? ", direct" : ", through the host";
+    judgement.detail += own.number(reading::kDirect) == 1 ? ", direct" : ", through the host";
   return judgement;
 }
 

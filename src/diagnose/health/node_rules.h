@@ -3,8 +3,7 @@
 
 #include <optional>
 
-#include "collect/node/node_survey.h"
-#include "gpudiag/finding.h"
+#include "model/node_evidence.h"
 
 namespace gpudiag {
 

@@ -1,10 +1,11 @@
 // Recent Xids, by the rules for any log. A program's own say nothing against the node.
 #include <fmt/format.h>
 
-#include "base/pattern.h"
 #include "base/words.h"
+#include "contract/reading_names.h"
+#include "diagnose/blame.h"
 #include "diagnose/health/check_table.h"
-#include "diagnose/log/log_rules.h"
+#include "diagnose/log/log_findings.h"
 #include "knowledge/xids.h"
 #include "read/log/log_reader.h"
 
@@ -17,41 +18,42 @@ bool is_about(const std::string& line, const std::string& pci_address) {
   return !address.empty() && words::lower(line).find(address) != std::string::npos;
 }
 
-Status status_of(const Finding& finding) {
+Status node_status(const Finding& finding) {
   if (finding.warning || code::kUnrecognisedError == finding.code) return Status::warn;
-  if (finding.xid == 154 && contains_pattern(finding.message, "Reset|Reboot")) return Status::fail;
-  const XidKind* kind = find_xid(finding.xid.value_or(0));
-  return kind == nullptr || needs_repair(*kind) ? Status::fail : Status::warn;
+  return !finding.xid || needs_repair(finding) ? Status::fail : Status::warn;
 }
 
-std::optional<Judgement> worst_in(const std::vector<std::string>& lines,
+std::optional<Judgement> worst_in(const std::vector<std::string>& lines, bool knows_the_gpu,
                                   const std::function<bool(const std::string&)>& counts) {
   EventTally tally;
   LogReader reader("kernel_log", tally);
   for (const std::string& line : lines) reader.feed((counts(line) ? line : "") + "\n");
   reader.finish();
-  Report report;
-  weigh_logs(tally.evidence(), report, [](Finding& finding) { return finding.blame != Blame::application; });
-  if (report.findings.empty()) return std::nullopt;
-  const auto failing = std::ranges::find(report.findings, Status::fail, status_of);
-  const Finding& worst = failing != report.findings.end() ? *failing : report.findings[0];
-  return found(status_of(worst), worst);
+  const LogEvidence log = tally.evidence();
+  std::vector<Finding> findings;
+  for (LogFinding& each : findings_in({&log, 1}, {}, {.knows_the_gpu = knows_the_gpu})) {
+    if (each.finding.blame != Blame::application) findings.push_back(std::move(each.finding));
+  }
+  if (findings.empty()) return std::nullopt;
+  const auto failing = std::ranges::find(findings, Status::fail, node_status);
+  const Finding& worst = failing != findings.end() ? *failing : findings[0];
+  return found(node_status(worst), worst);
 }
 
 std::optional<Judgement> heard_under_load(const GpuFacts& facts) {
+  std::optional<Judgement> worst;
   for (const Xid& xid : facts.all.xids) {
     const XidKind* kind = find_xid(xid.number);
-    if (xid.gpu != facts.nvml.text("uuid") || kind == nullptr || kind->blame == Blame::application ||
-        kind->blame == Blame::none)
-      continue;
-    return found(needs_repair(*kind) ? Status::fail : Status::warn,
-                 {.code = kind->code,
-                  .blame = kind->blame,
-                  .message = fmt::format("{} (Xid {}) during the load", kind->meaning, xid.number),
-                  .help = {advice_for(*kind)},
-                  .xid = xid.number});
+    if (xid.gpu != facts.nvml.text(reading::kUuid) || kind == nullptr || !is_the_gpus(*kind)) continue;
+    const Finding finding{.code = kind->code,
+                          .blame = kind->blame,
+                          .message = fmt::format("{} (Xid {}) during the load", kind->meaning, xid.number),
+                          .help = {advice_for(*kind)},
+                          .xid = xid.number};
+    if (node_status(finding) == Status::fail) return found(Status::fail, finding);
+    if (!worst) worst = found(Status::warn, finding);
   }
-  return std::nullopt;
+  return worst;
 }
 
 }  // namespace
@@ -59,7 +61,7 @@ std::optional<Judgement> heard_under_load(const GpuFacts& facts) {
 Judgement xids(const GpuFacts& facts) {
   const KernelLog& log = facts.all.survey.passive.value().kernel_log;
   const auto is_its = [&](const std::string& line) { return is_about(line, facts.gpu.pci_address); };
-  const std::optional<Judgement> logged = worst_in(log.lines, is_its);
+  const std::optional<Judgement> logged = worst_in(log.lines, true, is_its);
   const std::optional<Judgement> heard = heard_under_load(facts);
   if (logged && (logged->status == Status::fail || !heard)) return *logged;
   if (heard) return *heard;
@@ -75,7 +77,7 @@ std::optional<Judgement> other_xids(const CheckEvidence& evidence) {
   const Node& node = evidence.survey.node;
   if (node.visible_devices) return std::nullopt;
   std::optional<Judgement> worst =
-      worst_in(evidence.survey.passive.value().kernel_log.lines, [&](const std::string& line) {
+      worst_in(evidence.survey.passive.value().kernel_log.lines, false, [&](const std::string& line) {
         return std::ranges::none_of(node.gpus,
                                     [&](const Gpu& gpu) { return is_about(line, gpu.pci_address); });
       });

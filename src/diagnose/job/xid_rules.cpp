@@ -6,24 +6,24 @@
 #include <set>
 
 #include "base/words.h"
+#include "diagnose/blame.h"
+#include "diagnose/job/job_parts.h"
 #include "knowledge/xids.h"
 
 namespace gpudiag {
 namespace {
 
-constexpr std::string_view kGpuIsCleared = "nothing points to the GPU";
-
 constexpr double kBeforeSeconds = 60;  // An error can wait this long for a call to return it,
 constexpr double kAfterSeconds = 15;   // and an Xid for a dump to be written.
 
-bool is_the_gpus(const Xid& xid) {
+bool is_a_gpus(const Xid& xid) {
   const XidKind* kind = find_xid(xid.number);
-  return kind != nullptr && kind->blame != Blame::application && kind->blame != Blame::none;
+  return kind != nullptr && is_the_gpus(*kind);
 }
 
 bool is_a_programs(const Xid& xid) {
   const XidKind* kind = find_xid(xid.number);
-  return kind != nullptr && kind->blame == Blame::application;
+  return kind != nullptr && kind->action == XidAction::debug_program;
 }
 
 bool is_near(const Xid& xid, const ProcessResult& process) {
@@ -38,21 +38,19 @@ std::string listed(const std::vector<Xid>& xids) {
   return fmt::format("Xid{} {}", numbers.size() == 1 ? "" : "s", fmt::join(numbers, ", "));
 }
 
-void weigh(const std::vector<Xid>& xids, Finding& finding) {
+void add_signs(const std::vector<Xid>& xids, Finding& finding) {
   if (xids.empty()) return;
   const auto known = [](const Xid& xid) { return find_xid(xid.number) != nullptr; };
-  if (std::ranges::any_of(xids, is_the_gpus)) {
-    if (finding.blame == Blame::application) finding.blame = Blame::undetermined;
-    finding.notes.push_back(
-        fmt::format("the driver raised {} then, so this may be the GPU's doing", listed(xids)));
+  if (std::ranges::any_of(xids, is_a_gpus)) {
+    add_sign(finding, Sign::Kind::gpu_error,
+             fmt::format("the driver raised {} then, so this may be the GPU's doing", listed(xids)));
   } else if (!std::ranges::all_of(xids, known) || std::ranges::none_of(xids, is_a_programs)) {
     finding.notes.push_back(
         fmt::format("the driver raised {} then; the kernel log has the details", listed(xids)));
   } else if (finding.blame == Blame::application || code::kLaunchFailure == finding.code) {
-    if (std::exchange(finding.blame, Blame::application) != Blame::application)
-      finding.confidence = Confidence::likely;
-    finding.notes.push_back(
-        fmt::format("the driver raised {}, as a program's own fault does; {}", listed(xids), kGpuIsCleared));
+    add_sign(finding, Sign::Kind::program_xid,
+             fmt::format("the driver raised {}, as a program's own fault does; nothing points to the GPU",
+                         listed(xids)));
   }
 }
 
@@ -65,7 +63,8 @@ Finding gpu_finding(const Xid& xid, bool with_a_failure, bool surely_used) {
                   .warning = !with_a_failure,
                   .gpu = xid.gpu,
                   .time = words::utc(xid.unix_seconds),
-                  .help = {advice_for(kind)}};
+                  .help = {advice_for(kind)},
+                  .xid = xid.number};
   finding.notes.push_back(
       fmt::format("it was on {}, {}", xid.gpu,
                   surely_used ? "which the program used" : "which the program may not have used"));
@@ -73,41 +72,47 @@ Finding gpu_finding(const Xid& xid, bool with_a_failure, bool surely_used) {
   return finding;
 }
 
-}  // namespace
-
-void weigh_xids(std::span<const std::string> listening_to, std::span<const std::string> used,
-                const std::string& host, Report& report) {
+void add_xids(const Job& job, const HeardXids& heard, JobAccount& part) {
+  const std::vector<std::string>& used = job.gpus;
   // A MIG instance has another UUID than the GPU that NVML listens to.
-  const bool identified = std::ranges::find_first_of(used, listening_to) != used.end();
-  std::vector<Xid> xids = report.xids;
+  const bool identified = std::ranges::find_first_of(used, heard.listening_to) != used.end();
+  std::vector<Xid> xids = heard.xids;
   std::erase_if(xids, [&](const Xid& xid) { return identified && std::ranges::count(used, xid.gpu) == 0; });
 
-  for (Finding& finding : report.findings) {
-    const auto process = std::ranges::find(report.processes, finding.pid, &ProcessResult::pid);
+  for (Finding& finding : part.findings) {
+    const auto process = std::ranges::find(part.processes, finding.pid, &ProcessResult::pid);
     std::vector<Xid> near = xids;
     std::erase_if(near, [&](const Xid& xid) {
-      return process == report.processes.end() || !is_near(xid, *process) ||
+      return process == part.processes.end() || !is_near(xid, *process) ||
              (identified && !finding.gpu.empty() && finding.gpu != xid.gpu);
     });
-    weigh(near, finding);
+    add_signs(near, finding);
   }
   std::set<std::pair<std::string, int>> told;
   for (const bool with_a_failure : {true, false}) {
     for (const Xid& xid : xids) {
       const auto near = [&](const ProcessResult& process) { return is_near(xid, process); };
-      if (!is_the_gpus(xid) || std::ranges::any_of(report.processes, near) != with_a_failure ||
+      if (!is_a_gpus(xid) || std::ranges::any_of(part.processes, near) != with_a_failure ||
           !told.emplace(xid.gpu, xid.number).second)
         continue;
-      report.findings.push_back(gpu_finding(xid, with_a_failure, identified));
-      report.findings.back().host = host;
+      part.findings.push_back(gpu_finding(xid, with_a_failure, identified));
+      part.findings.back().host = job.host;
     }
   }
 }
 
-void doubt_the_gpu(Finding& finding, std::string_view reason) {
-  finding.confidence = std::max(finding.confidence, Confidence::likely);
-  std::erase_if(finding.notes, [](const std::string& note) { return note.ends_with(kGpuIsCleared); });
-  finding.notes.push_back(fmt::format("{}, so this may be its doing", reason));
+}  // namespace
+
+void add_heard_xids(const Evidence& /*evidence*/, Diagnosis& diagnosis) {
+  for (JobAccount& part : diagnosis.parts) {
+    const Job* job = job_of(part);
+    if (job == nullptr) continue;
+    const HeardXids& heard = part.evidence->heard;
+    part.xids = heard.xids;
+    if (!part.findings.empty() && !heard.error.empty())
+      part.files.missing.push_back({"the Xids", heard.error});
+    add_xids(*job, heard, part);
+  }
 }
 
 }  // namespace gpudiag

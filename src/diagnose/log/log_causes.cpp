@@ -3,71 +3,51 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/host_list.h"
+#include "knowledge/xids.h"
+
 namespace gpudiag {
 namespace {
 
 using namespace code;
 
-constexpr double kSameTimeSeconds = 600;
 constexpr double kLongestWaitSeconds = 2 * 3600;  // Of a collective's timeout.
 constexpr std::uint64_t kNearLines = 200;
+constexpr std::uint64_t kNextLaunchLines = 50;
+constexpr std::uint64_t kAdjacentLines = 20;
 
 bool same_file(const LogEvent& one, const LogEvent& other) { return one.quote.file == other.quote.file; }
-
-bool comes_before(const LogEvent& one, const LogEvent& other) {
-  const double later_by = seconds_between(one.first, other.first, same_file(one, other)).value_or(0);
-  return std::abs(later_by) >= 1 ? later_by > 0 : same_file(one, other) && one.quote.line < other.quote.line;
-}
-
-// All of `early` was over more than `seconds` before `late` began.
-bool ended_long_before(const LogEvent& early, const LogEvent& late, double seconds) {
-  return seconds_between(early.last, late.first, same_file(early, late)) > seconds;
-}
-
-bool are_apart(const LogEvent& one, const LogEvent& other, double seconds = kSameTimeSeconds) {
-  return ended_long_before(one, other, seconds) || ended_long_before(other, one, seconds);
-}
 
 bool are_near(const LogEvent& one, const LogEvent& other, std::uint64_t lines = kNearLines) {
   return same_file(one, other) && one.quote.line <= other.last_line + lines &&
          other.quote.line <= one.last_line + lines;
 }
 
-bool differ_in(const LogEvent& one, const LogEvent& other, const char* fact) {
-  return one.facts.contains(fact) && other.facts.contains(fact) && one.fact(fact) != other.fact(fact);
-}
-
-// Names are compared without their domains. An address, as Ray gives, cannot be compared with a name.
-bool on_other_hosts(const LogEvent& one, const LogEvent& other) {
-  const auto name = [](const LogEvent& event) {
-    const std::string host = event.fact("host");
-    return host.empty() || std::isdigit(static_cast<unsigned char>(host[0])) != 0 || event.ranks.size() > 1
-               ? ""
-               : host.substr(0, host.find('.'));
-  };
-  return !name(one).empty() && !name(other).empty() && name(one) != name(other);
+// Both know the fact, and it is not the same.
+template <typename T>
+bool differ_in(const LogEvent& one, const LogEvent& other, T LogFacts::* fact) {
+  return one.facts.*fact != T() && other.facts.*fact != T() && one.facts.*fact != other.facts.*fact;
 }
 
 // "0000:3b:00.0" and "0000:3b:00" are one GPU.
 bool on_other_gpus(const LogEvent& one, const LogEvent& other) {
   const auto address = [](const LogEvent& event) {
-    return event.fact("gpu").substr(0, event.fact("gpu").find('.'));
+    return std::string_view(event.facts.gpu).substr(0, event.facts.gpu.find('.'));
   };
-  return on_other_hosts(one, other) ||
-         (!address(one).empty() && !address(other).empty() && address(one) != address(other));
+  const bool other_addresses =
+      !address(one).empty() && !address(other).empty() && address(one) != address(other);
+  return on_other_hosts(one, other) || other_addresses || differ_in(one, other, &LogFacts::uuid);
 }
 
-bool may_share_a_process(const LogEvent& one, const LogEvent& other) {
-  if (on_other_hosts(one, other)) return false;
-  if (!one.ranks.empty() && !other.ranks.empty())
-    return std::ranges::any_of(one.ranks, [&](int rank) { return other.ranks.contains(rank); });
-  // A container has process ids of its own, so the kernel's tell nothing.
-  const bool single =
-      one.quote.count == 1 && other.quote.count == 1 && is_from_kernel_log(one) == is_from_kernel_log(other);
-  return !single || !(differ_in(one, other, "pid") || differ_in(one, other, "local_rank"));
+// Only an Xid says that a GPU's error needs no repair.
+bool recovers(const LogEvent& event) {
+  return event.facts.xid && !needs_repair(*event.facts.xid, event.facts.needs_reset);
 }
 
-bool is_the_gpus(const LogEvent& event) { return event.role == Role::cause && is_gpu_fault(event.code); }
+// As a mere knock-on of this cause, the event would no longer take its node out of service.
+bool would_hide_a_repair(const LogEvent& cause, const LogEvent& event) {
+  return recovers(cause) && event.facts.xid && !recovers(event);
+}
 
 // It says that a call failed, but not why.
 bool is_vague(const LogEvent& event) {
@@ -79,50 +59,31 @@ std::ptrdiff_t place_among(std::string_view name, std::initializer_list<Code> co
   return std::ranges::find_if(codes, [&](const Code& code) { return code == name; }) - codes.begin();
 }
 
-// What may explain comes before what it may explain.
-std::pair<int, std::ptrdiff_t> depth_of(const LogEvent& event) {
-  if (is_the_gpus(event)) {
-    return {is_from_kernel_log(event) ? 0 : 1,
-            place_among(event.code, {kFallenOffBus, kRowRemapFailure, kEccUncorrectable, kNvlinkError,
-                                     kGspError, kGpuError})};
-  }
-  if (event.role == Role::cause) {
-    if (is_start_failure(event.code))
-      return {2, place_among(event.code, {kDriverMismatch, kSystemNotReady, kNoDriver, kDriverTooOld,
-                                          kDeviceUnavailable, kDriverFailure})};
-    if (kOutOfMemory == event.code) return {3, 0};
-    if (is_from_kernel_log(event)) return {5, 0};
-    return {event.error ? 6 : 4, 0};
-  }
-  if (event.role == Role::symptom && !is_among(event.code, {kCommunicationError, kUnrecognisedError}))
-    return {is_from_kernel_log(event) ? 7 : 8,
-            place_among(event.code, {kLaunchFailure, kOutOfMemory, kNoKernelImage})};
-  if (event.role == Role::peer) return {9, place_among(event.code, {kCollectiveTimeout})};
-  if (event.role == Role::symptom) return {10, place_among(event.code, {kCommunicationError})};
-  return {event.role == Role::warning ? 11 : 12, 0};
-}
-
-bool is_the_same_failure(const LogEvent& cause, const LogEvent& event) {
+bool is_the_same_failure(const PlacedEvent& cause, const PlacedEvent& event) {
   if (cause.code != event.code || kUnrecognisedError == event.code) return false;
-  if (is_from_kernel_log(cause) || is_from_kernel_log(event)) {
-    const bool both = is_from_kernel_log(cause) && is_from_kernel_log(event);
-    if (on_other_gpus(cause, event) || (!both && !is_start_failure(event.code) && are_apart(cause, event)))
-      return false;
+  const bool either_is_a_nodes = is_of_a_node(cause) || is_of_a_node(event);
+  // What keeps CUDA from starting lasts, so it may be told of at any time.
+  const bool needs_one_time =
+      cause.kind == event.kind || (either_is_a_nodes && !is_start_failure(event.code));
+  if (needs_one_time && are_apart(cause, event)) return false;
+  if (either_is_a_nodes && on_other_gpus(cause, event)) return false;
+  if (is_from_kernel_log(cause) || is_from_kernel_log(event))
     return kGpuError != event.code || event.role != Role::cause;
-  }
   // What kills one compiler of a parallel build kills others too.
   if (is_compiler_failure(event.code))
-    return (kCompilerKilled == event.code || !differ_in(cause, event, "source")) && are_near(cause, event);
+    return (kCompilerKilled == event.code || !differ_in(cause, event, &LogFacts::source)) &&
+           are_near(cause, event);
   if (event.role != Role::cause) return true;
-  return std::ranges::none_of(std::array{"name", "condition", "file", "line"},
-                              [&](const char* fact) { return differ_in(cause, event, fact); });
+  return !differ_in(cause, event, &LogFacts::name) && !differ_in(cause, event, &LogFacts::condition) &&
+         !differ_in(cause, event, &LogFacts::file) && !differ_in(cause, event, &LogFacts::line);
 }
 
 bool gpu_fault_explains(const LogEvent& cause, const LogEvent& event) {
   if (on_other_hosts(cause, event)) return false;
   // A GPU that has failed stays so.
   if (is_among(event.code, {kNoDevice, kDeviceUnavailable, kDriverFailure}))
-    return !on_other_gpus(cause, event) && !ended_long_before(event, cause, kSameTimeSeconds);
+    return !on_other_gpus(cause, event) && !(recovers(cause) && are_apart(cause, event)) &&
+           !ended_long_before(event, cause);
   if (are_apart(cause, event)) return false;
   // The far end of a link reports it too.
   if (is_from_kernel_log(event))
@@ -148,8 +109,67 @@ bool explains_a_wait(const LogEvent& cause, const LogEvent& waiting) {
   return !cause.ranks.empty() && !waiting.ranks.empty() && !std::ranges::includes(waiting.ranks, cause.ranks);
 }
 
-bool explains(const LogEvent& cause, const LogEvent& event) {
+}  // namespace
+
+bool comes_before(const LogEvent& one, const LogEvent& other) {
+  const double later_by = seconds_between(one.first, other.first, same_file(one, other)).value_or(0);
+  return std::abs(later_by) >= 1 ? later_by > 0 : same_file(one, other) && one.quote.line < other.quote.line;
+}
+
+// An address, as Ray gives, cannot be compared with a name.
+bool on_other_hosts(const LogEvent& one, const LogEvent& other) {
+  // A line that many ranks printed has the host of only the first.
+  const auto has_host = [](const LogEvent& event) {
+    return !event.facts.host.empty() && (event.ranks.size() <= 1 || is_of_a_node(event));
+  };
+  const auto is_address = [](const LogEvent& event) {
+    return std::isdigit(static_cast<unsigned char>(event.facts.host[0])) != 0;
+  };
+  return has_host(one) && has_host(other) && is_address(one) == is_address(other) &&
+         !is_same_host(one.facts.host, other.facts.host);
+}
+
+bool may_share_a_process(const LogEvent& one, const LogEvent& other) {
+  if (on_other_hosts(one, other)) return false;
+  if (!one.ranks.empty() && !other.ranks.empty())
+    return std::ranges::any_of(one.ranks, [&](int rank) { return other.ranks.contains(rank); });
+  // A container has process ids of its own, so the kernel's tell nothing.
+  const bool single =
+      one.quote.count == 1 && other.quote.count == 1 && is_from_kernel_log(one) == is_from_kernel_log(other);
+  return !single || !(differ_in(one, other, &LogFacts::pid) || differ_in(one, other, &LogFacts::local_rank));
+}
+
+bool is_the_gpus(const LogEvent& event) { return event.role == Role::cause && is_gpu_fault(event.code); }
+
+Depth depth_of(const LogEvent& event) {
+  using enum Depth::Layer;
+  const bool in_kernel_log = is_from_kernel_log(event);
+  const auto in = [&](Depth::Layer layer, std::initializer_list<Code> gravest_first = {}) {
+    return Depth{layer, is_the_gpus(event) && recovers(event), place_among(event.code, gravest_first)};
+  };
+  if (is_the_gpus(event)) {
+    return in(in_kernel_log ? gpu_in_kernel_log : gpu_in_job,
+              {kFallenOffBus, kRowRemapFailure, kEccUncorrectable, kNvlinkError, kGspError, kGpuError});
+  }
+  if (event.role == Role::cause) {
+    if (is_start_failure(event.code))
+      return in(start_of_cuda, {kDriverMismatch, kSystemNotReady, kNoDriver, kDriverTooOld,
+                                kDeviceUnavailable, kDriverFailure});
+    if (kOutOfMemory == event.code) return in(memory);
+    if (in_kernel_log) return in(program_in_kernel_log);
+    return in(event.error ? cuda_error : named_cause);
+  }
+  if (event.role == Role::symptom && !is_among(event.code, {kCommunicationError, kUnrecognisedError}))
+    return in(in_kernel_log ? symptom_in_kernel_log : symptom,
+              {kLaunchFailure, kOutOfMemory, kNoKernelImage});
+  if (event.role == Role::peer) return in(wait, {kCollectiveTimeout});
+  if (event.role == Role::symptom) return in(vague_symptom, {kCommunicationError});
+  return in(event.role == Role::warning ? warning : rest);
+}
+
+bool explains(const PlacedEvent& cause, const PlacedEvent& event) {
   if (event.role == Role::handled || kProgramFailed == cause.code || kIncomplete == cause.code) return false;
+  if (would_hide_a_repair(cause, event)) return false;
   if (event.role == Role::aftermath) {
     return cause.role != Role::warning && is_from_kernel_log(cause) == is_from_kernel_log(event) &&
            are_near(cause, event) && !are_apart(cause, event);
@@ -165,7 +185,7 @@ bool explains(const LogEvent& cause, const LogEvent& event) {
   if (is_the_gpus(cause)) return gpu_fault_explains(cause, event);
   if (is_compiler_failure(cause.code) || is_compiler_failure(event.code))
     return is_compiler_failure(cause.code) && is_compiler_failure(event.code) &&
-           event.role == Role::symptom && are_near(cause, event, 20);
+           event.role == Role::symptom && are_near(cause, event, kAdjacentLines);
   if (are_apart(cause, event) || on_other_hosts(cause, event)) return false;
   if (is_start_failure(cause.code))
     return is_start_failure(event.code) || (is_vague(event) && kLaunchFailure != event.code);
@@ -175,111 +195,12 @@ bool explains(const LogEvent& cause, const LogEvent& event) {
   // An allocation that failed unheeded leaves a null pointer for the next kernel.
   if (is_among(event.code, {kIllegalAddress, kLaunchFailure})) {
     return kOutOfMemory == cause.code && cause.error && !cause.thrown && comes_before(cause, event) &&
-           are_near(cause, event, 50);
+           are_near(cause, event, kNextLaunchLines);
   }
   if (kUnrecognisedError == cause.code) return false;
   return is_vague(event) &&
-         (cause.quote.file.empty() || are_near(cause, event, comes_before(cause, event) ? kNearLines : 20));
-}
-
-// Of several that would explain `event`: one of its own kind, and of Xids far apart the later.
-Incident* best_cause(std::vector<Incident>& incidents, const LogEvent& event) {
-  Incident* best = nullptr;
-  for (Incident& incident : incidents) {
-    const LogEvent& cause = incident.event;
-    if (!explains(cause, event)) continue;
-    const bool is_later = best != nullptr && is_from_kernel_log(best->event) && is_from_kernel_log(cause) &&
-                          ended_long_before(best->event, cause, kSameTimeSeconds);
-    const bool is_nearer = best != nullptr && event.role == Role::aftermath &&
-                           comes_before(best->event, cause) && comes_before(cause, event);
-    if (best == nullptr || is_nearer || (is_later && best->event.code != event.code)) best = &incident;
-  }
-  return best;
-}
-
-// Error 719 in a recording says only that a kernel failed. An assert or a sanitizer may say how.
-Incident* only_unexplained_failure(std::vector<Incident>& incidents, const LogEvent& event) {
-  if (event.role != Role::cause || !is_kernel_fault(event.code) || event.error || is_from_kernel_log(event))
-    return nullptr;
-  const auto fits = [&](const Incident& incident) {
-    return incident.recorded && !incident.recorded->instruction && kLaunchFailure == incident.event.code &&
-           may_share_a_process(incident.event, event);
-  };
-  return std::ranges::count_if(incidents, fits) == 1 ? &*std::ranges::find_if(incidents, fits) : nullptr;
-}
-
-LogEvent event_for(const Finding& finding) {
-  LogEvent event{.role = finding.warning ? Role::warning : Role::cause,
-                 .code = finding.code,
-                 .thrown = true,
-                 .rank = finding.rank};
-  if (kCollectiveTimeout == finding.code) event.role = Role::peer;
-  if (finding.rank) event.ranks = {*finding.rank};
-  if (!finding.host.empty()) event.facts["host"] = finding.host;
-  return event;
-}
-
-// PyTorch only warns of why CUDA does not start, and then fails for want of a GPU.
-void promote_warnings(std::vector<LogEvent>& events) {
-  for (LogEvent& warning : events) {
-    const auto follows = [&](const LogEvent& event) {
-      const bool is_failure = event.role == Role::cause || event.role == Role::symptom;
-      return is_failure && is_among(event.code, {kNoDevice, kCallFailed, kDriverFailure}) &&
-             !comes_before(event, warning);
-    };
-    const bool is_obstacle = is_start_failure(warning.code) || kNoKernelImage == warning.code;
-    if (warning.role == Role::warning && is_obstacle && std::ranges::any_of(events, follows))
-      warning.role = Role::cause;
-  }
-}
-
-bool concerns_the_job(const Incident& incident) {
-  const auto is_jobs = [](const LogEvent& event) { return !is_from_kernel_log(event); };
-  return is_jobs(incident.event) || std::ranges::any_of(incident.effects, is_jobs);
-}
-
-// Its process went on, and failed of something else.
-bool was_outlived(const Incident& incident, const std::vector<Incident>& all) {
-  const LogEvent& event = incident.event;
-  const bool may_be_handled =
-      is_among(event.code, {kOutOfMemory, kOutOfResources, kInvalidConfiguration, kCallFailed});
-  if (!may_be_handled && !is_start_failure(event.code)) return false;
-  return std::ranges::any_of(all, [&](const Incident& other) {
-    return ((may_be_handled && other.event.role == Role::cause) || is_kernel_fault(other.event.code)) &&
-           same_file(event, other.event) && event.last_line < other.event.quote.line &&
-           may_share_a_process(event, other.event);
-  });
-}
-
-void order_incidents(std::vector<Incident>& incidents, const std::vector<std::string>& files) {
-  const auto key = [&](const Incident& incident) {
-    const LogEvent& event = incident.event;
-    const std::optional<Finding>& recorded = incident.recorded;
-    const bool is_open = is_among(event.code, {kUnrecognisedError, kIncomplete, kProgramFailed}) ||
-                         (recorded && recorded->confidence == Confidence::possible);
-    // Among the recorded ones, their own order stands.
-    const bool leads = recorded && &incident == incidents.data();
-    const auto is_logged_cause = [](const Incident& i) { return !i.recorded && i.event.role == Role::cause; };
-    const bool is_doubted = is_open && (!leads || std::ranges::any_of(incidents, is_logged_cause));
-    return std::tuple(event.role == Role::warning, is_doubted, !concerns_the_job(incident),
-                      !is_the_gpus(event), !recorded, was_outlived(incident, incidents),
-                      std::ranges::find(files, event.quote.file) - files.begin(), event.quote.line);
-  };
-  std::vector<std::pair<decltype(key(incidents[0])), std::size_t>> order;
-  order.reserve(incidents.size());
-  for (const Incident& incident : incidents) order.emplace_back(key(incident), order.size());
-  std::ranges::sort(order);
-  std::vector<Incident> sorted;
-  sorted.reserve(order.size());
-  for (const auto& [place, index] : order) sorted.push_back(std::move(incidents[index]));
-  incidents = std::move(sorted);
-}
-
-}  // namespace
-
-bool is_from_kernel_log(const LogEvent& event) {
-  return event.facts.contains("xid") || event.facts.contains("switch") ||
-         event.quote.text.starts_with("NVRM");
+         (cause.quote.file.empty() ||
+          are_near(cause, event, comes_before(cause, event) ? kNearLines : kAdjacentLines));
 }
 
 bool are_simultaneous(const LogEvent& one, const LogEvent& other) {
@@ -287,45 +208,13 @@ bool are_simultaneous(const LogEvent& one, const LogEvent& other) {
          !are_apart(one, other, kLongestWaitSeconds);
 }
 
-const LogEvent* host_failure_behind(const LogEvent& waiting, const LogEvidence& logs) {
-  const auto found = std::ranges::find_if(logs.events, [&](const LogEvent& event) {
-    if (event.role != Role::host_failure || are_apart(event, waiting, kLongestWaitSeconds)) return false;
-    if (!event.rank || waiting.ranks.empty()) return comes_before(event, waiting) && are_near(event, waiting);
-    return !waiting.ranks.contains(*event.rank) &&
-           (!comes_before(waiting, event) || event.fact("how") != "Killed");
-  });
-  return found == logs.events.end() ? nullptr : &*found;
-}
-
-std::vector<Incident> find_incidents(const LogEvidence& logs, std::vector<Finding> recorded) {
-  std::vector<Incident> incidents;
-  incidents.reserve(recorded.size());
-  for (Finding& finding : recorded) incidents.push_back({event_for(finding), std::move(finding)});
-
-  std::vector<LogEvent> events = logs.events;
-  for (LogEvent& event : events) {
-    const bool has_tasks = logs.places.contains("labels of " + event.quote.file);
-    if (const auto host = logs.places.find("rank " + event.fact(has_tasks ? "label" : "rank"));
-        host != logs.places.end())
-      event.facts.emplace("host", host->second);
-    if (has_tasks && (event.facts.contains("label_as_rank") || event.quote.text.starts_with("srun: "))) {
-      event.rank.reset();
-      event.ranks.clear();
-    }
-  }
-  promote_warnings(events);
-  std::ranges::stable_sort(events, {}, depth_of);
-  for (LogEvent& event : events) {
-    if (Incident* cause = best_cause(incidents, event)) {
-      cause->effects.push_back(std::move(event));
-    } else if (Incident* failure = only_unexplained_failure(incidents, event)) {
-      failure->event = std::move(event);
-    } else if (event.role <= Role::warning) {
-      incidents.push_back({std::move(event)});
-    }
-  }
-  order_incidents(incidents, logs.used);
-  return incidents;
+bool may_have_kept_waiting(const LogEvent& failure, const LogEvent& waiting) {
+  if (are_apart(failure, waiting, kLongestWaitSeconds)) return false;
+  if (!failure.rank || waiting.ranks.empty())
+    return comes_before(failure, waiting) && are_near(failure, waiting);
+  // A launcher kills the other ranks once one has given up waiting.
+  const bool was_killed_for_it = comes_before(waiting, failure) && failure.facts.how == "Killed";
+  return !waiting.ranks.contains(*failure.rank) && !was_killed_for_it;
 }
 
 }  // namespace gpudiag

@@ -2,26 +2,49 @@
 // prints first, and the kernel's log may be pasted in afterwards.
 #pragma once
 
-#include <vector>
-
-#include "model/log_evidence.h"
+#include "diagnose/log/placed_events.h"
 
 namespace gpudiag {
 
-// A failure, and what followed from it.
-struct Incident {
-  LogEvent event;                   // Its code differs from `recorded`'s where a log says more.
-  std::optional<Finding> recorded;  // Where a dump or a recording shows it.
-  std::vector<LogEvent> effects;
+// What may explain is less deep than what it may explain.
+struct Depth {
+  enum class Layer {
+    gpu_in_kernel_log,
+    gpu_in_job,
+    start_of_cuda,
+    memory,
+    named_cause,
+    program_in_kernel_log,
+    cuda_error,
+    symptom_in_kernel_log,
+    symptom,
+    wait,
+    vague_symptom,
+    warning,
+    rest,
+  };
+
+  Layer layer = Layer::rest;
+  bool recovers = false;    // The GPU needs no repair for it.
+  std::ptrdiff_t code = 0;  // The gravest of its layer is 0.
+
+  auto operator<=>(const Depth&) const = default;
 };
 
-// Every failure that no other explains, the one that ended the job first. `recorded` are all kept.
-std::vector<Incident> find_incidents(const LogEvidence& logs, std::vector<Finding> recorded);
+Depth depth_of(const LogEvent& event);
 
-// The failure on the host that the ranks of `waiting` may have waited for.
-const LogEvent* host_failure_behind(const LogEvent& waiting, const LogEvidence& logs);
+// For two errors that may be of one job.
+bool explains(const PlacedEvent& cause, const PlacedEvent& event);
 
-bool is_from_kernel_log(const LogEvent& event);
+// Whether ranks that are `waiting` may have waited for the process that had this `failure` on the host.
+bool may_have_kept_waiting(const LogEvent& failure, const LogEvent& waiting);
+
+bool comes_before(const LogEvent& one, const LogEvent& other);
+bool may_share_a_process(const LogEvent& one, const LogEvent& other);
+bool on_other_hosts(const LogEvent& one, const LogEvent& other);
+
+// It says that the GPU itself failed.
+bool is_the_gpus(const LogEvent& event);
 
 // Whether their times show that they happened together.
 bool are_simultaneous(const LogEvent& one, const LogEvent& other);

@@ -123,7 +123,7 @@ void describe_access(const MemoryInstruction& instruction, const Guilty& guilty,
   }
 }
 
-void describe_block(const Block& block, Finding& finding) {
+void describe_block(const KnownAllocation& block, Finding& finding) {
   const MemoryBlock& facts = finding.allocation.emplace(block.facts);
   std::vector<std::string> history;
   if (const std::string place = own_place(facts.allocated_at); !place.empty())
@@ -168,7 +168,7 @@ FaultKind kind_of(const Stop& stop, const Exception& exception) {
 // The nearest two that begin at or below the address, and the nearest two above it.
 std::vector<MemoryBlock> blocks_near(std::uint64_t address, const KnownMemory& memory) {
   std::map<std::uint64_t, MemoryBlock> sorted;
-  for (const Block& block : memory.blocks) {
+  for (const KnownAllocation& block : memory.blocks) {
     const MemoryBlock& facts = block.facts;
     if (facts.bytes != 0 && (!facts.freed || memory.block_at(address) == &block))
       sorted.emplace(facts.address.value,
@@ -293,7 +293,7 @@ Finding judge(const Dump& dump, const KnownMemory& memory) {
 
 }  // namespace
 
-Finding judge_dump(const ProcessEvidence& evidence) {
+Finding finding_from_dump(const ProcessEvidence& evidence) {
   const Dump& dump = evidence.dump.value();
   if (dump.stops.empty()) return judge(dump, {});
   const Grid& grid = dump.stops[0].grid;

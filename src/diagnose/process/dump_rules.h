@@ -7,6 +7,6 @@
 namespace gpudiag {
 
 // `evidence` must have a dump. Its recording, if it has one, adds the launch and the allocations.
-Finding judge_dump(const ProcessEvidence& evidence);
+Finding finding_from_dump(const ProcessEvidence& evidence);
 
 }  // namespace gpudiag

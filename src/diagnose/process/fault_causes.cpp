@@ -139,7 +139,7 @@ class Causes {
     const bool traced = base != nullptr && made_from(*base);
     if (!range_.exact() && !(traced && range_.holds(base->value))) return std::nullopt;
     const std::uint64_t address = traced ? base->value : address_;
-    const Block* block = memory_.block_at(address);
+    const KnownAllocation* block = memory_.block_at(address);
     const auto pointer = std::ranges::find_if(memory_.pointers, [&](const PointerArgument& p) {
       return traced ? &p == base : block != nullptr && block->range.holds(p.value);
     });
@@ -164,7 +164,7 @@ class Causes {
   // The address is just past a block that no argument leads to, as when the pointer came from memory.
   [[nodiscard]] Found unnamed_overrun(const PointerArgument* base) const {
     if (!range_.exact() || (base != nullptr && made_from(*base))) return std::nullopt;
-    const auto nearest = std::ranges::min_element(memory_.blocks, {}, [&](const Block& block) {
+    const auto nearest = std::ranges::min_element(memory_.blocks, {}, [&](const KnownAllocation& block) {
       return block.facts.freed ? UINT64_MAX : address_ - block.range.last - 1;
     });
     if (nearest == memory_.blocks.end() || nearest->facts.freed ||
@@ -176,7 +176,7 @@ class Causes {
                  std::string(kCompareSizes), *nearest};
   }
 
-  [[nodiscard]] std::string past_the_end(const Block& block) const {
+  [[nodiscard]] std::string past_the_end(const KnownAllocation& block) const {
     const std::uint64_t gap = address_ - block.range.last - 1;
     return fmt::format("the address is {} past the end of {}",
                        gap == 0 ? "just" : words::counted(gap, "byte"), block.text);
@@ -204,7 +204,7 @@ class Causes {
                    "look for an index that can be negative, or a lower bound that is not the one assumed",
                    base.block};
     }
-    const std::optional<Block>& block = base.block;
+    const std::optional<KnownAllocation>& block = base.block;
     const std::string help(kCompareSizes);
     if (block && address_ > block->range.last && address_ - block->range.last <= kNearBytes) {
       return Cause{"overrun", "past the end of " + argument(base),

@@ -13,7 +13,7 @@ struct Cause {
   std::string deed;  // Follows the verb: "through a null pointer". A guess is worded as one.
   std::string note;
   std::string help;
-  std::optional<Block> block;  // The allocation that the cause is about.
+  std::optional<KnownAllocation> block;  // The allocation that the cause is about.
 };
 
 std::optional<Cause> likely_cause(const MemoryInstruction& instruction, FaultKind kind, const Guilty& guilty,

@@ -90,7 +90,7 @@ Finding fault_finding(const ProcessEvidence& evidence, const Recording& recordin
 
 }  // namespace
 
-std::optional<Finding> judge_unfinished(const ProcessEvidence& evidence, const Recording& recording) {
+std::optional<Finding> find_unfinished_launch(const ProcessEvidence& evidence, const Recording& recording) {
   const Suspects suspects = unfinished_launches(recording, std::nullopt);
   // Without a breadcrumb, a launch that finished looks the same as one that did not.
   if (std::ranges::none_of(suspects.launches, &Launch::breadcrumb)) return std::nullopt;
@@ -101,13 +101,13 @@ std::optional<Finding> judge_unfinished(const ProcessEvidence& evidence, const R
   return finding;
 }
 
-std::optional<Finding> judge_fault(const ProcessEvidence& evidence, const Recording& recording) {
+std::optional<Finding> find_recorded_fault(const ProcessEvidence& evidence, const Recording& recording) {
   const CudaError* error = recording.fault ? find_cuda_error(recording.fault->error.value_or(0)) : nullptr;
   if (error == nullptr) return std::nullopt;
   return fault_finding(evidence, recording, *recording.fault, *error);
 }
 
-Finding judge_lost_dump(const ProcessEvidence& evidence) {
+Finding finding_for_lost_dump(const ProcessEvidence& evidence) {
   Finding finding{
       .code = code::kLaunchFailure,
       .message = "work on the GPU faulted, and the dump that says how is missing",

@@ -8,11 +8,11 @@
 
 namespace gpudiag {
 
-std::optional<Finding> judge_fault(const ProcessEvidence& evidence, const Recording& recording);
-std::optional<Finding> judge_unfinished(const ProcessEvidence& evidence, const Recording& recording);
+std::optional<Finding> find_recorded_fault(const ProcessEvidence& evidence, const Recording& recording);
+std::optional<Finding> find_unfinished_launch(const ProcessEvidence& evidence, const Recording& recording);
 
 // For a process whose dump was written, and cannot be read.
-Finding judge_lost_dump(const ProcessEvidence& evidence);
+Finding finding_for_lost_dump(const ProcessEvidence& evidence);
 
 // A failed call in the terms of a report, and in words: "a 160,000-byte copy to the host (`cuMemcpyDtoH`,
 // saxpy.cu:50)".

@@ -16,7 +16,7 @@ bool looks_like_pointer(std::uint64_t value) {
   return value >= std::uint64_t{1} << 40U && value < std::uint64_t{1} << 57U;
 }
 
-Block block_of(const ProcessEvidence& evidence, const Allocation& allocation, bool freed) {
+KnownAllocation block_of(const ProcessEvidence& evidence, const Allocation& allocation, bool freed) {
   return {{allocation.address.value, allocation.address.value + allocation.bytes - 1},
           allocation_text(allocation),
           {allocation.address, allocation.bytes, allocation.pool, source_of(evidence, allocation.site), freed,
@@ -30,9 +30,9 @@ std::string gpu_of(const Recording& recording, std::uint32_t context) {
 
 }  // namespace
 
-const Block* KnownMemory::block_at(std::uint64_t address) const {
+const KnownAllocation* KnownMemory::block_at(std::uint64_t address) const {
   const auto found =
-      std::ranges::find_if(blocks, [&](const Block& block) { return block.range.holds(address); });
+      std::ranges::find_if(blocks, [&](const KnownAllocation& block) { return block.range.holds(address); });
   return found != blocks.end() ? &*found : nullptr;
 }
 
@@ -68,7 +68,7 @@ void add_recorded_memory(KnownMemory& memory, const ProcessEvidence& evidence, c
       freed.push_back(&allocation);
       continue;
     }
-    Block& block = memory.blocks.emplace_back(block_of(evidence, allocation, false));
+    KnownAllocation& block = memory.blocks.emplace_back(block_of(evidence, allocation, false));
     const std::string home = gpu_of(recording, allocation.context);
     block.other_gpu =
         allocation.kind == Allocation::Kind::device && !gpu.empty() && !home.empty() && home != gpu;
@@ -83,7 +83,7 @@ void add_recorded_memory(KnownMemory& memory, const ProcessEvidence& evidence, c
     memory.host = evidence.witnessed.host_memory;
   }
   for (PointerArgument& pointer : memory.pointers) {
-    if (const Block* block = memory.block_at(pointer.value)) pointer.block = *block;
+    if (const KnownAllocation* block = memory.block_at(pointer.value)) pointer.block = *block;
   }
   memory.failed_allocation = failed_allocation(evidence, recording, number);
 }

@@ -12,7 +12,7 @@
 namespace gpudiag {
 
 // A recorded allocation, as it stood at the launch.
-struct Block {
+struct KnownAllocation {
   AddressRange range;
   std::string text;  // "a 160,000-byte allocation"
   MemoryBlock facts;
@@ -23,18 +23,18 @@ struct PointerArgument {
   std::size_t index = 0;
   std::uint64_t value = 0;
   bool typed = false;  // Otherwise it only looks like a pointer, or is 0.
-  std::optional<Block> block;
+  std::optional<KnownAllocation> block;
 };
 
 struct KnownMemory {
   std::vector<PointerArgument> pointers;  // Those inside a struct too.
   std::vector<AddressRange> mapped;
-  std::vector<Block> blocks;       // The live ones, then the freed ones, the last freed first.
-  std::vector<AddressRange> host;  // What the host could read. Pinned and managed blocks are among it.
-  std::string failed_allocation;   // The last before the launch: "1,024 bytes at main.cu:12".
+  std::vector<KnownAllocation> blocks;  // The live ones, then the freed ones, the last freed first.
+  std::vector<AddressRange> host;       // What the host could read. Pinned and managed blocks are among it.
+  std::string failed_allocation;        // The last before the launch: "1,024 bytes at main.cu:12".
 
   // The first of `blocks` that holds `address`, or null.
-  [[nodiscard]] const Block* block_at(std::uint64_t address) const;
+  [[nodiscard]] const KnownAllocation* block_at(std::uint64_t address) const;
   [[nodiscard]] bool is_host_only(std::uint64_t address) const;
 };
 

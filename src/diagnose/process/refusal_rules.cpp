@@ -128,7 +128,7 @@ std::optional<Finding> judge_refusal(const ProcessEvidence& evidence, const Reco
 
 }  // namespace
 
-std::vector<Finding> judge_refusals(const ProcessEvidence& evidence) {
+std::vector<Finding> find_refusals(const ProcessEvidence& evidence) {
   const Witnessed& witnessed = evidence.witnessed;
   if (witnessed.start_error) {
     if (!failed(evidence)) return {};

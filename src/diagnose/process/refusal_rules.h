@@ -9,6 +9,6 @@
 
 namespace gpudiag {
 
-std::vector<Finding> judge_refusals(const ProcessEvidence& evidence);
+std::vector<Finding> find_refusals(const ProcessEvidence& evidence);
 
 }  // namespace gpudiag

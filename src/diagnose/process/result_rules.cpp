@@ -127,7 +127,7 @@ std::optional<Finding> overflow_finding(const ProcessEvidence& evidence, const R
 
 }  // namespace
 
-std::optional<Finding> judge_values(const ProcessEvidence& evidence, const ValueCheck& check) {
+std::optional<Finding> find_wrong_values(const ProcessEvidence& evidence, const ValueCheck& check) {
   if (check.wrong == 0) return std::nullopt;
   Finding finding{.code = code::kWrongResult, .confidence = Confidence::likely};
   Mismatch mismatch{
@@ -161,7 +161,7 @@ std::optional<Finding> judge_values(const ProcessEvidence& evidence, const Value
   return finding;
 }
 
-std::optional<Finding> judge_full_flush(const ProcessEvidence& evidence) {
+std::optional<Finding> find_full_flush(const ProcessEvidence& evidence) {
   const std::optional<std::uint64_t> lines = evidence.witnessed.full_flush_lines;
   if (!lines || !evidence.line_checks.empty()) return std::nullopt;
   Finding finding{.code = code::kPrintfOverflow,
@@ -182,7 +182,7 @@ std::optional<Finding> judge_full_flush(const ProcessEvidence& evidence) {
   return finding;
 }
 
-std::optional<Finding> judge_lines(const ProcessEvidence& evidence, const LineCheck& check) {
+std::optional<Finding> find_lost_lines(const ProcessEvidence& evidence, const LineCheck& check) {
   if (check.arrived >= check.expected && check.repeated == 0) return std::nullopt;
   if (evidence.recording) {
     if (std::optional<Finding> overflow = overflow_finding(evidence, *evidence.recording, check))

@@ -8,10 +8,10 @@
 
 namespace gpudiag {
 
-std::optional<Finding> judge_values(const ProcessEvidence& evidence, const ValueCheck& check);
-std::optional<Finding> judge_lines(const ProcessEvidence& evidence, const LineCheck& check);
+std::optional<Finding> find_wrong_values(const ProcessEvidence& evidence, const ValueCheck& check);
+std::optional<Finding> find_lost_lines(const ProcessEvidence& evidence, const LineCheck& check);
 
 // For a program that did not say which lines it expected.
-std::optional<Finding> judge_full_flush(const ProcessEvidence& evidence);
+std::optional<Finding> find_full_flush(const ProcessEvidence& evidence);
 
 }  // namespace gpudiag

@@ -3,6 +3,7 @@
 
 #include "base/enum_names.h"
 #include "base/json_mapping.h"
+#include "contract/xid_message.h"
 #include "gpudiag/evidence.h"
 #include "gpudiag/node.h"
 
@@ -68,6 +69,7 @@ void fields(auto& field, Is<Compiler> auto& compiler) {
 void fields(auto& field, Is<Gap> auto& gap) {
   field("what", gap.what);
   field("why", gap.why);
+  field("harmless", gap.harmless);
 }
 
 void fields(auto& field, Is<Gpu> auto& gpu) {
@@ -113,6 +115,12 @@ void fields(auto& field, Is<Xid> auto& xid) {
   field("xid", xid.number);
   field("gpu", xid.gpu);
   field("unix_seconds", xid.unix_seconds);
+}
+
+void fields(auto& field, Is<XidMessage> auto& message) {
+  field("listening_to", message.listening_to);
+  field("error", message.error);
+  field("xid", message.xid);
 }
 
 void fields(auto& field, Is<Node> auto& node) {

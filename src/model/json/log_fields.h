@@ -18,6 +18,45 @@ void fields(auto& field, Is<Stamp> auto& stamp) {
   field("uptime", stamp.uptime);
 }
 
+inline constexpr std::string_view kRankKey = "rank ";
+inline constexpr std::string_view kTasksKey = "labels of ";
+
+inline Captures texts_of(const LogPlaces& places) {
+  Captures texts = places.uuids;
+  for (const auto& [rank, host] : places.hosts) texts[fmt::format("{}{}", kRankKey, rank)] = host;
+  for (const std::string& file : places.files_of_tasks)
+    texts[fmt::format("{}{}", kTasksKey, file)] = "are no ranks";
+  return texts;
+}
+
+inline LogPlaces places_from(const Captures& texts) {
+  LogPlaces places;
+  for (const auto& [key, text] : texts) {
+    if (key.starts_with(kTasksKey)) {
+      places.files_of_tasks.insert(key.substr(kTasksKey.size()));
+    } else if (!key.starts_with(kRankKey)) {
+      places.uuids[key] = text;
+    } else if (const std::optional<int> rank = words::to_number<int>(key.substr(kRankKey.size()))) {
+      places.hosts[*rank] = text;
+    }
+  }
+  return places;
+}
+
+// `value` is stored as the texts that `to_texts` gives.
+template <typename T>
+void texts_field(mapping::Writer& field, const char* key, const T& value, auto to_texts,
+                 auto /*from_texts*/) {
+  field(key, to_texts(value));
+}
+
+template <typename T>
+void texts_field(mapping::Reader& field, const char* key, T& value, auto /*to_texts*/, auto from_texts) {
+  Captures texts;
+  field(key, texts);
+  value = from_texts(texts);
+}
+
 void fields(auto& field, Is<LogEvent> auto& event) {
   field("role", event.role);
   field("code", event.code);
@@ -25,7 +64,7 @@ void fields(auto& field, Is<LogEvent> auto& event) {
   field("message", event.message);
   field("help", event.help);
   field("notes", event.notes);
-  field("facts", event.facts);
+  texts_field(field, "facts", event.facts, captures_of, facts_from);
   field("error", event.error);
   field("thrown", event.thrown);
   field("traceback", event.traceback);
@@ -40,7 +79,7 @@ void fields(auto& field, Is<LogEvent> auto& event) {
 void fields(auto& field, Is<LogEvidence> auto& logs) {
   field("lines", logs.lines);
   field("events", logs.events);
-  field("places", logs.places);
+  texts_field(field, "places", logs.places, texts_of, places_from);
   field("used", logs.used);
   field("gaps", logs.gaps);
 }

@@ -105,6 +105,11 @@ void fields(auto& field, Is<TimelineEntry> auto& entry) {
   field("finished", entry.finished);
 }
 
+void fields(auto& field, Is<Sign> auto& sign) {
+  field("kind", sign.kind);
+  field("note", sign.note);
+}
+
 void fields(auto& field, Is<Finding> auto& finding) {
   field("code", finding.code);
   field("blame", finding.blame);
@@ -115,12 +120,14 @@ void fields(auto& field, Is<Finding> auto& finding) {
   field("step", finding.step);
   field("check", finding.check);
   field("warning", finding.warning);
+  field("inconclusive", finding.inconclusive);
   field("host", finding.host);
   field("hosts", finding.hosts);
   field("rank", finding.rank);
   field("pid", finding.pid);
   field("gpu", finding.gpu);
   field("time", finding.time);
+  field("last_time", finding.last_time);
   field("kernel", finding.kernel);
   field("candidates", finding.candidates);
   field("preceding", finding.preceding);
@@ -140,6 +147,7 @@ void fields(auto& field, Is<Finding> auto& finding) {
   field("compiler", finding.compiler);
   field("log", finding.log);
   field("knock_on_errors", finding.knock_on_errors);
+  field("signs", finding.signs);
   field("notes", finding.notes);
   field("help", finding.help);
 }
@@ -216,12 +224,41 @@ void fields(auto& field, Is<FleetNode> auto& node) {
   field("gpus", node.gpus);
 }
 
+// A tree of JSON values takes ten times the room of its text. So the nodes of a large fleet stay out of the
+// tree, and `render_json` puts them into the text, each on one line.
+constexpr std::size_t kMostNodesInATree = 10'000;
+
+void nodes_field(mapping::Reader& field, Fleet& fleet) { field("nodes", fleet.nodes); }
+
+void nodes_field(mapping::Writer& field, const Fleet& fleet) {
+  if (fleet.nodes.size() > kMostNodesInATree) {
+    field.always("nodes", std::vector<FleetNode>());
+  } else {
+    field("nodes", fleet.nodes);
+  }
+}
+
+std::string with_nodes(std::string_view json, const std::vector<FleetNode>& nodes) {
+  constexpr std::string_view kList = "\n    \"nodes\": [";
+  constexpr std::size_t kUsualLineBytes = 160;  // Room that is never written costs no memory.
+  const std::size_t place = json.find(kList) + kList.size();
+  std::string text;
+  text.reserve(json.size() + nodes.size() * kUsualLineBytes);
+  text += json.substr(0, place);
+  for (const FleetNode& node : nodes) {
+    text += "\n      " + json_text(mapping::write(node), -1);
+    text.back() = &node == &nodes.back() ? '\n' : ',';
+  }
+  text.append("    ").append(json.substr(place));
+  return text;
+}
+
 void fields(auto& field, Is<Fleet> auto& fleet) {
   field("reports", fleet.reports);
   field("jobs", fleet.jobs);
   field("drain", fleet.drain);
   field("missing", fleet.missing);
-  field("nodes", fleet.nodes);
+  nodes_field(field, fleet);
 }
 
 void fields(auto& field, Is<Report> auto& report) {
@@ -248,10 +285,15 @@ void fields(auto& field, Is<Report> auto& report) {
   field("evidence", report.evidence);
 }
 
-std::string render_json(const Report& report) { return json_text(mapping::write(report)); }
+std::string render_json(const Report& report) {
+  std::string text = json_text(mapping::write(report));
+  if (report.fleet && report.fleet->nodes.size() > kMostNodesInATree)
+    return with_nodes(text, report.fleet->nodes);
+  return text;
+}
 
 Result<Report> parse_report(std::string_view json) {
-  const Result<Json> parsed = parse_json(json);
+  const Result<Json> parsed = parse_json(json, kMostOwnJsonBytes);
   if (!parsed) return parsed.error();
   if (const Result<> known = check_version(*parsed, "schema_version", kSchemaVersion, "a report"); !known) {
     return known.error();

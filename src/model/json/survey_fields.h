@@ -1,8 +1,8 @@
 // The JSON keys of a node's evidence, which `run`, `exec` and `check` all keep.
 #pragma once
 
-#include "collect/node/node_survey.h"
 #include "model/json/common_fields.h"
+#include "model/node_evidence.h"
 
 namespace gpudiag {
 

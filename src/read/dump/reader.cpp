@@ -22,12 +22,12 @@ constexpr std::size_t kMostDecodedPlaces = 4;
 
 using GridKey = std::pair<std::uint32_t, std::uint64_t>;  // Each device numbers its own grids.
 
-struct Place {
+struct StopKey {
   Stop::Reason reason = Stop::Reason::running;
   std::uint32_t exception = 0;
   GridKey grid;
   std::uint64_t address = 0;  // 0 is unknown.
-  auto operator<=>(const Place&) const = default;
+  auto operator<=>(const StopKey&) const = default;
 };
 
 std::vector<std::string_view> images_of(const Sections& sections, std::size_t file_bytes) {
@@ -84,11 +84,11 @@ class DumpReader {
     }
   }
 
-  [[nodiscard]] Place place_of(const WarpState& state) const {
+  [[nodiscard]] StopKey place_of(const WarpState& state) const {
     const std::uint64_t stopped_at = state.leader.virtualPC;
-    Place place{.exception = state.leader.exception,
-                .grid = {state.device, state.block.gridId64},
-                .address = stopped_at};
+    StopKey place{.exception = state.leader.exception,
+                  .grid = {state.device, state.block.gridId64},
+                  .address = stopped_at};
     if (place.exception != CUDBG_EXCEPTION_NONE) {
       // A thread's own address has moved on. An assert has no other, but stands just behind its call.
       place.reason = Stop::Reason::exception;
@@ -142,19 +142,19 @@ class DumpReader {
   }
 
   void read_stops() {
-    std::vector<Place> order;
+    std::vector<StopKey> order;
     order.reserve(places_.size());
     for (const auto& [place, warps] : places_) order.push_back(place);
-    const auto running = [](const Place& place) { return place.reason == Stop::Reason::running; };
+    const auto running = [](const StopKey& place) { return place.reason == Stop::Reason::running; };
     if (!std::ranges::all_of(order, running)) std::erase_if(order, running);
     std::ranges::stable_sort(order, std::greater(),
-                             [&](const Place& place) { return places_[place].size(); });
+                             [&](const StopKey& place) { return places_[place].size(); });
     if (order.size() > kMostPlaces) {
       dump_.problems.push_back(fmt::format("warps stopped at {} places, of which the {} fullest were read",
                                            order.size(), kMostPlaces));
       order.resize(kMostPlaces);
     }
-    for (const Place& place : order) {
+    for (const StopKey& place : order) {
       dump_.stops.push_back(read_stop(place));
       if (!dump_.whole && places_[place].empty()) find_lost_grid(dump_.stops.back());
     }
@@ -172,7 +172,7 @@ class DumpReader {
       stop.grid = *std::ranges::find_if(dump_.grids, fits);
   }
 
-  Stop read_stop(const Place& place) {
+  Stop read_stop(const StopKey& place) {
     const std::vector<WarpState>& warps = places_[place];
     const GridState& grid = grids_[place.grid];
     Stop stop{
@@ -237,7 +237,7 @@ class DumpReader {
   const Sections& sections_;
   Cubins cubins_;
   std::map<GridKey, GridState> grids_;
-  std::map<Place, std::vector<WarpState>> places_;
+  std::map<StopKey, std::vector<WarpState>> places_;
   std::uint32_t device_ = 0;
   Dump dump_;
 };

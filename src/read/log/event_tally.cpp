@@ -1,77 +1,91 @@
 #include "read/log/event_tally.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cmath>
 
 namespace gpudiag {
 namespace {
 
 constexpr std::size_t kMostKindsOfARole = 128;
-constexpr std::size_t kMostRanks = 4096;
-constexpr std::size_t kMostPlaces = 16'384;
+constexpr std::size_t kMostPlaces = 1 << 20;
+// A node's errors keep more, since a job's failure is set against the time of each.
+constexpr std::size_t kMostSpellsOfANode = 64;
+constexpr std::size_t kMostOtherSpells = 8;
 
-std::string broad_kind(const LogEvent& event) {
-  return event.code + ' ' + std::to_string(static_cast<int>(event.role));
-}
-
-std::string narrow_kind(const LogEvent& event) {
-  std::string kind =
-      broad_kind(event) + (event.thrown ? " thrown " : " ") + std::to_string(event.error.value_or(0));
-  for (const char* name : {"name", "xid", "gpu", "file", "line", "condition", "stage", "source", "headline"})
-    kind.append("\n").append(event.fact(name));
-  if (event.facts.contains("gpu")) return kind + event.fact("host");
-  // These have no meaning but their words.
-  if (event.role == Role::host_failure || event.role == Role::aftermath ||
-      code::kUnrecognisedError == event.code) {
-    const std::size_t length = event.role == Role::aftermath ? 12 : 100;
-    std::ranges::copy_if(event.quote.text.substr(0, length), std::back_inserter(kind),
-                         [](char c) { return c < '0' || c > '9'; });
+void join_the_closest(std::vector<LogEvent>& spells) {
+  const auto gap_after = [&](std::size_t i) {
+    return std::abs(seconds_between(spells[i].last, spells[i + 1].first, true).value_or(0));
+  };
+  std::size_t closest = 0;
+  for (std::size_t i = 1; i + 1 < spells.size(); ++i) {
+    if (gap_after(i) < gap_after(closest)) closest = i;
   }
-  return kind;
-}
-
-bool is_earlier(const LogEvent& event, const LogEvent& other) {
-  const bool same_file = event.quote.file == other.quote.file;
-  const double later_by = seconds_between(other.first, event.first, same_file).value_or(0);
-  return later_by != 0 ? later_by < 0 : same_file && event.quote.line < other.quote.line;
+  add_repeat(spells[closest], std::move(spells[closest + 1]));
+  spells.erase(spells.begin() + static_cast<std::ptrdiff_t>(closest + 1));
 }
 
 }  // namespace
 
-void EventTally::add(LogEvent event) {
-  std::string kind = narrow_kind(event);
-  // Past the limit, events are told apart by their code alone, so that no kind of failure is lost.
-  if (!kinds_.contains(kind) && ++kinds_by_role_[event.role] > kMostKindsOfARole) kind = broad_kind(event);
-  const auto [entry, is_new] = kinds_.try_emplace(kind, evidence_.events.size());
-  if (is_new) {
-    evidence_.events.push_back(std::move(event));
-    return;
-  }
-  LogEvent& known = evidence_.events[entry->second];
-  if (is_earlier(event, known)) std::swap(event, known);
-  known.quote.count += event.quote.count;
-  if (known.ranks.size() < kMostRanks) known.ranks.merge(event.ranks);
-  if (event.quote.file == known.quote.file && event.last_line > known.last_line) {
-    known.last_line = event.last_line;
-    known.last = event.last;
-  }
+std::string EventTally::key_of(const LogEvent& event) {
+  const LogFacts& facts = event.facts;
+  std::string key = kind_of(event);
+  std::unordered_set<std::string>& kinds = kinds_[event.role];
+  if (kinds.size() < kMostKindsOfARole) kinds.insert(key);
+  // Past the limit, events are told apart only by what a verdict rests on.
+  if (!kinds.contains(key))
+    key = fmt::format("{} {} {} {}", event.code, static_cast<int>(event.role), facts.xid.value_or(0),
+                      facts.needs_reset);
+  if (!is_of_a_node(event)) return key;
+  // A rank's host may be named only further down.
+  return key + "\n" + (facts.host.empty() ? std::to_string(facts.rank.value_or(-1)) : facts.host);
 }
 
-void EventTally::add_place(const std::string& of, const std::string& place) {
-  if (evidence_.places.size() < kMostPlaces) evidence_.places.emplace(of, place);
+void EventTally::add(LogEvent event) {
+  std::vector<LogEvent>& spells = spells_[key_of(event)];
+  const auto same = std::find_if(spells.rbegin(), spells.rend(),
+                                 [&](const LogEvent& spell) { return !are_apart(spell, event); });
+  if (same != spells.rend()) {
+    add_repeat(*same, std::move(event));
+    return;
+  }
+  if (spells.size() >= (is_of_a_node(event) ? kMostSpellsOfANode : kMostOtherSpells))
+    join_the_closest(spells);
+  spells.push_back(std::move(event));
 }
+
+void EventTally::add_host(int rank, const std::string& host) {
+  if (evidence_.places.hosts.size() < kMostPlaces) evidence_.places.hosts.emplace(rank, host);
+}
+
+void EventTally::add_uuid(const LogFacts& facts) {
+  if (evidence_.places.uuids.size() < kMostPlaces)
+    evidence_.places.uuids.emplace(gpu_place(facts), facts.uuid);
+}
+
+void EventTally::add_file_of_tasks(const std::string& name) { evidence_.places.files_of_tasks.insert(name); }
 
 void EventTally::add_log(const std::string& name, std::uint64_t lines) {
   evidence_.used.push_back(name);
   evidence_.lines += lines;
 }
 
+void EventTally::add_all(LogEvidence log) {
+  for (LogEvent& event : log.events) add(std::move(event));
+  evidence_.places.add(log.places);
+  evidence_.used.insert(evidence_.used.end(), log.used.begin(), log.used.end());
+  evidence_.lines += log.lines;
+}
+
 LogEvidence EventTally::evidence() const {
-  std::map<std::string, std::size_t> order;
-  for (const std::string& name : evidence_.used) order.emplace(name, order.size());
-  LogEvidence sorted = evidence_;
-  std::ranges::stable_sort(sorted.events, {},
-                           [&](const LogEvent& e) { return std::pair(order[e.quote.file], e.quote.line); });
-  return sorted;
+  LogEvidence all = evidence_;
+  for (const auto& [key, spells] : spells_) all.events.insert(all.events.end(), spells.begin(), spells.end());
+  std::ranges::stable_sort(all.events, [&](const LogEvent& one, const LogEvent& other) {
+    if (one.quote.file == other.quote.file) return one.quote.line < other.quote.line;
+    return std::ranges::find(all.used, one.quote.file) < std::ranges::find(all.used, other.quote.file);
+  });
+  return all;
 }
 
 }  // namespace gpudiag

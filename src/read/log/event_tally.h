@@ -1,7 +1,8 @@
-// Gathers the events of any number of logs by their kind, in bounded memory.
+// Gathers the events of a log by their kind, their node and their spell of time. Its memory grows with the
+// number of nodes that have an error, and with nothing else.
 #pragma once
 
-#include <unordered_map>
+#include <unordered_set>
 
 #include "model/log_evidence.h"
 
@@ -10,14 +11,21 @@ namespace gpudiag {
 class EventTally {
  public:
   void add(LogEvent event);
-  void add_place(const std::string& of, const std::string& place);
+  void add_host(int rank, const std::string& host);
+  void add_uuid(const LogFacts& facts);
+  void add_file_of_tasks(const std::string& name);
   void add_log(const std::string& name, std::uint64_t lines);
+  // All that another tally gathered.
+  void add_all(LogEvidence log);
+
   [[nodiscard]] LogEvidence evidence() const;
 
  private:
-  LogEvidence evidence_;
-  std::unordered_map<std::string, std::size_t> kinds_;
-  std::map<Role, std::size_t> kinds_by_role_;
+  std::string key_of(const LogEvent& event);
+
+  LogEvidence evidence_;  // Without its events.
+  std::map<std::string, std::vector<LogEvent>> spells_;
+  std::map<Role, std::unordered_set<std::string>> kinds_;
 };
 
 }  // namespace gpudiag

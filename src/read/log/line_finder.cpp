@@ -39,16 +39,16 @@ std::string_view line_around(std::string_view text, std::size_t place) {
 }  // namespace
 
 std::string_view without_escapes(std::string_view text, std::string& room) {
-  constexpr std::string_view kFixedBlank = "\u00a0";
+  static const Pattern fixed_blank = "\u00a0";
   std::size_t escape = text.find('\x1b');
-  if (escape == kNone && text.find(kFixedBlank) == kNone) return text;
+  if (escape == kNone && text.find(fixed_blank.text()) == kNone) return text;
   room.clear();
   for (; escape != kNone; escape = text.find('\x1b')) {
     room += text.substr(0, escape);
     text.remove_prefix(escape + escape_length(text.substr(escape)));
   }
   room += text;
-  replace_all(room, kFixedBlank, " ");
+  fixed_blank.replace_all(room, " ");
   return room;
 }
 

@@ -14,6 +14,8 @@
 namespace gpudiag {
 namespace {
 
+const Pattern kAlsoRuns = R"( --?run\b)";  // nvcc then runs what it has built.
+
 using Hits = std::vector<const Trigger*>;
 
 struct Matched {
@@ -36,28 +38,26 @@ std::optional<Matched> first_entry(std::string_view text, const Hits& hits) {
   std::set<const Message*> entries;  // In the table's order.
   for (const Trigger* hit : hits) entries.insert(hit->messages.begin(), hit->messages.end());
   for (const Message* entry : entries) {
-    if (std::optional<Match> match = find_pattern(text, entry->pattern))
-      return Matched{entry, std::move(*match)};
+    if (std::optional<Match> match = entry->pattern.find(text)) return Matched{entry, std::move(*match)};
   }
   return std::nullopt;
 }
 
 // Advice and release notes name errors too.
 bool is_only_mentioned(std::string_view text, std::size_t place) {
-  return contains_pattern(text.substr(0, place), wording::kProse);
+  return wording::kProse.occurs_in(text.substr(0, place));
 }
 
 bool is_reported(std::string_view text, const Match& name) {
   const std::string rest = std::string(text.substr(0, name.begin)).append(text.substr(name.end));
-  return contains_pattern(rest, wording::kFailing) && !contains_pattern(text, wording::kLikeCode) &&
+  return wording::kFailing.occurs_in(rest) && !wording::kLikeCode.occurs_in(text) &&
          !is_only_mentioned(text, name.begin);
 }
 
 bool is_cudas(const Trigger& common, std::string_view text, std::size_t place) {
-  if (contains_pattern(text, wording::kOfTheHost) || contains_pattern(text, wording::kLikeCode)) return false;
-  if (code::kCallFailed == common.error->code.name)
-    return contains_pattern(text.substr(0, place), wording::kOfCuda);
-  return contains_pattern(text, wording::kOfTheGpu) && contains_pattern(text, wording::kFailing);
+  if (wording::kOfTheHost.occurs_in(text) || wording::kLikeCode.occurs_in(text)) return false;
+  if (code::kCallFailed == common.error->code.name) return wording::kOfCuda.occurs_in(text.substr(0, place));
+  return wording::kOfTheGpu.occurs_in(text) && wording::kFailing.occurs_in(text);
 }
 
 const CudaError* error_by_text(std::string_view text, const Hits& hits, bool common) {
@@ -73,17 +73,17 @@ const CudaError* error_by_text(std::string_view text, const Hits& hits, bool com
 
 const CudaError* error_in_words(std::string_view text, const Hits& hits) {
   if (const CudaError* error = error_by_text(text, hits, false)) return error;
-  const std::optional<Match> name = find_pattern(text, wording::kErrorName);
+  const std::optional<Match> name = wording::kErrorName.find(text);
   const CudaError* error = name && is_reported(text, *name) ? cuda_error_named((*name)["name"]) : nullptr;
   return error != nullptr ? error : error_by_text(text, hits, true);
 }
 
 std::optional<Matched> last_resort(std::string_view text) {
-  if (!triggers().gpu_words.occurs_in(text) || contains_pattern(text, wording::kNoError) ||
-      contains_pattern(text, wording::kLikeCode))
+  if (!triggers().gpu_words.occurs_in(text) || wording::kNoError.occurs_in(text) ||
+      wording::kLikeCode.occurs_in(text))
     return std::nullopt;
   for (const Message& entry : last_resorts()) {
-    std::optional<Match> match = find_pattern(text, entry.pattern);
+    std::optional<Match> match = entry.pattern.find(text);
     if (match && (match->captures.contains("name") ? is_reported(text, *match)
                                                    : !is_only_mentioned(text, match->begin)))
       return Matched{&entry, std::move(*match)};
@@ -110,7 +110,7 @@ LogEvent event_from(const Matched& matched) {
           .blame = entry.blame,
           .message = filled(entry.meaning, matched.match),
           .help = filled(entry.help, matched.match),
-          .facts = matched.match.captures};
+          .facts = facts_from(matched.match.captures)};
 }
 
 void make_unrecognised(LogEvent& event, std::string message) {
@@ -134,7 +134,7 @@ void take_error(const CudaError& error, LogEvent& event) {
 void take_number(std::string_view text, int number, LogEvent& event) {
   std::vector<const CudaError*> errors = cuda_errors_numbered(number);
   // Only the runtime was ever renumbered.
-  if (contains_pattern(text, wording::kOfTheDriver))
+  if (wording::kOfTheDriver.occurs_in(text))
     std::erase_if(errors, [&](const CudaError* e) { return e->number != number; });
   if (errors.size() == 1) {
     take_error(*errors[0], event);
@@ -163,26 +163,26 @@ void take_xid(int number, LogEvent& event) {
 
 // For an entry that leaves its meaning to a number or a code in the line.
 void complete(std::string_view text, LogEvent& event) {
-  if (const std::optional<int> xid = words::to_number<int>(event.fact("xid"))) {
-    take_xid(*xid, event);
-  } else if (const std::optional<int> number = words::to_number<int>(event.fact("error"))) {
-    take_number(text, *number, event);
-  } else if (const CodePage* page = find_page(event.fact("code"))) {
+  if (event.facts.xid) {
+    take_xid(*event.facts.xid, event);
+  } else if (event.facts.printed_error) {
+    take_number(text, *event.facts.printed_error, event);
+  } else if (const CodePage* page = find_page(event.facts.own_code)) {
     event.code = page->code;
     event.blame = page->blame;
   }
 }
 
 void add_circumstances(std::string_view text, LogEvent& event) {
-  event.thrown = contains_pattern(text, wording::kException);
-  for (const std::string_view pattern : {wording::kCall, wording::kHostPlace}) {
-    if (std::optional<Match> match = event.error ? find_pattern(text, pattern) : std::nullopt)
-      event.facts.merge(match->captures);
+  event.thrown = wording::kException.occurs_in(text);
+  for (const Pattern* pattern : {&wording::kCall, &wording::kHostPlace}) {
+    if (const std::optional<Match> match = event.error ? pattern->find(text) : std::nullopt)
+      add_missing(event.facts, facts_from(match->captures));
   }
   if (!can_be_handled(event)) return;
-  if (contains_pattern(text, wording::kHandled)) {
+  if (wording::kHandled.occurs_in(text)) {
     event.role = Role::handled;
-  } else if (contains_pattern(text, wording::kWarningLevel)) {
+  } else if (wording::kWarningLevel.occurs_in(text)) {
     event.role = Role::warning;
   }
 }
@@ -190,23 +190,22 @@ void add_circumstances(std::string_view text, LogEvent& event) {
 }  // namespace
 
 bool can_be_handled(const LogEvent& event) {
-  return (event.role == Role::cause || event.role == Role::symptom) && !event.facts.contains("xid") &&
+  return (event.role == Role::cause || event.role == Role::symptom) && !event.facts.xid &&
          !code::is_kernel_fault(event.code) && !code::is_gpu_fault(event.code) &&
          !code::is_compiler_failure(event.code);
 }
 
 std::optional<LogEvent> compiler_death(const std::string& command, int signal) {
-  const std::optional<Match> compiling = find_pattern(command, wording::kCompiling);
+  const std::optional<Match> compiling = wording::kCompiling.find(command);
   const bool crashed = is_crash_signal(signal);
-  if (!compiling || (!crashed && signal != SIGKILL) || contains_pattern(command, " --?run\\b"))
-    return std::nullopt;
+  if (!compiling || (!crashed && signal != SIGKILL) || kAlsoRuns.occurs_in(command)) return std::nullopt;
   const CodePage& page = *find_page((crashed ? code::kCompilerCrash : code::kCompilerKilled).name);
   return LogEvent{.role = Role::symptom,
                   .code = page.code,
                   .blame = page.blame,
                   .message = fmt::format("`{}` or one of its stages {} signal {}", (*compiling)["compiler"],
                                          crashed ? "crashed with" : "was ended from outside, by", signal),
-                  .facts = {{"compiler", (*compiling)["compiler"]}, {"signal", std::to_string(signal)}}};
+                  .facts = {.compiler = (*compiling)["compiler"], .signal = signal}};
 }
 
 std::optional<LogEvent> meaning_of(const LogLine& line) {
@@ -222,7 +221,7 @@ std::optional<LogEvent> meaning_of(const LogLine& line) {
   if (error == nullptr && (!matched || role == Role::host_failure)) {
     if (std::optional<Matched> resort = last_resort(text)) matched = std::move(resort);
   }
-  if ((error == nullptr && !matched) || contains_pattern(text, wording::kSourceCode)) return std::nullopt;
+  if ((error == nullptr && !matched) || wording::kSourceCode.occurs_in(text)) return std::nullopt;
   if (error == nullptr && is_only_mentioned(text, matched->match.begin)) return std::nullopt;
 
   LogEvent event = matched ? event_from(*matched) : LogEvent();

@@ -1,16 +1,19 @@
 #include "read/log/log_file.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
-
-#include <fcntl.h>
 #include <cstring>
 #include <deque>
 #include <future>
 #include <thread>
+
 #include "read/log/log_reader.h"
+#include "read/log/report_sieve.h"
 
 namespace gpudiag {
 namespace {
@@ -21,22 +24,29 @@ constexpr std::uint64_t kPieceBytes = std::uint64_t{1} << 21U;
 constexpr std::size_t kStepBytes = std::size_t{1}
                                    << 17U;  // It stays in the cache from the copy to the search.
 constexpr std::uint64_t kLargeBytes = 4 * kPieceBytes;
+const Pattern kPacked = R"(^(?:PK\x03\x04|BZh\d1AY|\x04\x22\x4d\x18|7z\xbc\xaf))";
 
 // One core cannot copy and search a file as fast as the page cache gives it. `on_piece` is told how far it
-// has got.
-Result<> feed_in_parallel(const fs::path& path, std::uint64_t start, std::uint64_t size, LogReader& reader,
-                          const std::function<void(std::uint64_t)>& on_piece) {
+// has got. Returns false, having stopped, if the file may hold a report, whose lines must come in order.
+Result<bool> feed_in_parallel(const fs::path& path, std::uint64_t start, std::uint64_t size,
+                              LogReader& reader, const std::function<void(std::uint64_t)>& on_piece) {
   using Piece = Result<LineFinder::Skimmed>;
   constexpr std::size_t kThreads = 4;
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::atomic<bool> has_marker = false;
   const auto skim = [&](std::uint64_t offset) -> Piece {
-    std::string buffer(kStepBytes, '\0');
+    constexpr std::string_view kMarker = ReportSieve::kMarker;
+    std::string buffer(kStepBytes + kMarker.size(), '\0');
     int error = 0;
     LineFinder::Skimmed piece = LineFinder::skim([&, end = offset + kPieceBytes] {
+      // A little more is read, for a marker that lies across the end.
+      const std::size_t step = std::min(kStepBytes, end - offset);
       const ssize_t count =
-          pread(file.get(), buffer.data(), std::min(buffer.size(), end - offset), static_cast<off_t>(offset));
+          pread(file.get(), buffer.data(), step + kMarker.size(), static_cast<off_t>(offset));
       if (count < 0) error = errno;
-      const std::string_view bytes(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+      const auto size_read = static_cast<std::size_t>(std::max<ssize_t>(count, 0));
+      if (memmem(buffer.data(), size_read, kMarker.data(), kMarker.size()) != nullptr) has_marker = true;
+      const std::string_view bytes(buffer.data(), std::min(size_read, step));
       offset += bytes.size();
       return bytes;
     });
@@ -48,18 +58,52 @@ Result<> feed_in_parallel(const fs::path& path, std::uint64_t start, std::uint64
       pieces.push_back(std::async(std::launch::async | std::launch::deferred, skim, next));
     const Piece piece = pieces.front().get();
     if (!piece) return piece.error();
+    if (has_marker) return false;
     reader.feed(*piece);
     on_piece(std::min(next, size));
   }
-  return {};
+  return true;
 }
+
+std::optional<double> time_of_file(const fs::path& path) {
+  struct stat status{};
+  if (path == "-" || stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return static_cast<double>(status.st_mtime);
+}
+
+class LogAndReports {
+ public:
+  explicit LogAndReports(const fs::path& path) : path_(path), reader_(log_name(path), tally_) {}
+
+  void feed(std::string_view bytes) { sieve_.feed(bytes); }
+  LogReader& reader() { return reader_; }
+
+  ReadLog finish() {
+    std::vector<Result<Report>> reports = sieve_.finish();
+    reader_.finish();
+    ReadLog read{tally_.evidence(), std::move(reports)};
+    read.log.written_at = time_of_file(path_);
+    return read;
+  }
+
+ private:
+  fs::path path_;
+  EventTally tally_;
+  LogReader reader_;
+  ReportSieve sieve_{[this](std::string_view bytes) { reader_.feed(bytes); }};
+};
 
 }  // namespace
 
+bool is_packed(std::string_view start) { return kPacked.occurs_in(start.substr(0, 16)); }
+
+bool is_utf16(std::string_view start) {
+  return start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff");
+}
+
 Result<> check_text(std::string_view start) {
-  if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff"))
-    return Error{"it is UTF-16 text; convert it with `iconv -f utf-16 -t utf-8`"};
-  if (contains_pattern(start.substr(0, 16), R"(^(?:PK\x03\x04|BZh\d1AY|\x04\x22\x4d\x18|7z\xbc\xaf))"))
+  if (is_utf16(start)) return Error{"it is UTF-16 text; convert it with `iconv -f utf-16 -t utf-8`"};
+  if (is_packed(start))
     return Error{"it is a binary file, packed otherwise than by gzip, xz or zstd; unpack it first"};
 
   // A crash leaves long runs of NULs in a log, which count as one.
@@ -77,7 +121,13 @@ Result<> check_text(std::string_view start) {
 
 std::string log_name(const fs::path& path) { return path == "-" ? "standard input" : path.string(); }
 
-Result<> read_log(const fs::path& path, InputStream& stream, EventTally& tally, const Progress& on_progress) {
+ReadLog read_log_text(const fs::path& path, std::string_view text) {
+  LogAndReports both(path);
+  both.feed(text);
+  return both.finish();
+}
+
+Result<ReadLog> read_log(const fs::path& path, InputStream& stream, const Progress& on_progress) {
   // A log that was rotated under its writer begins with a hole.
   std::uint64_t start = 0;
   for (; !stream.is_last_block() && stream.block().find_first_not_of('\0') == std::string_view::npos &&
@@ -88,14 +138,13 @@ Result<> read_log(const fs::path& path, InputStream& stream, EventTally& tally, 
   if (text == std::string_view::npos && stream.is_last_block() &&
       stream.block().find('\n') != std::string_view::npos)
     return Error{"it is empty, but for blank lines"};
-  if (Result<> is_text = check_text(stream.block().substr(text == std::string_view::npos ? 0 : text));
+  if (const Result<> is_text = check_text(stream.block().substr(text == std::string_view::npos ? 0 : text));
       !is_text)
-    return is_text;
+    return is_text.error();
 
   const std::string name = log_name(path);
   std::error_code unknown;
   const std::uintmax_t size = fs::file_size(path, unknown);
-  LogReader reader(name, tally);
   bool shown = false;
   auto show = [&, next = Clock::now() + kProgressPause](std::uint64_t bytes) mutable {
     if (Clock::now() < next) return;
@@ -104,17 +153,20 @@ Result<> read_log(const fs::path& path, InputStream& stream, EventTally& tally, 
     on_progress(fmt::format("reading {}: {} MB{}", printable(fs::path(name).filename().string()),
                             bytes / 1'000'000, unknown ? "" : fmt::format(" of {}", size / 1'000'000)));
   };
-  Result<> read;
-  if (path != "-" && !unknown && size >= kLargeBytes && !stream.is_compressed()) {
-    read = feed_in_parallel(path, start, size, reader, show);
-  } else {
+  std::optional<LogAndReports> both(std::in_place, path);
+  const bool is_large = path != "-" && !unknown && size >= kLargeBytes && !stream.is_compressed();
+  const Result<bool> is_done = is_large ? feed_in_parallel(path, start, size, both->reader(), show) : false;
+  if (is_done && !*is_done) {
+    if (is_large) both.emplace(path);
     for (; !stream.block().empty(); stream.advance()) {
-      reader.feed(stream.block());
+      both->feed(stream.block());
       show(stream.bytes_taken());
     }
   }
   if (shown) on_progress("");
-  reader.finish();
+  if (!is_done) return is_done.error();
+  ReadLog read = both->finish();
+  if (!stream.problem().empty()) read.log.gaps.push_back({"the rest of " + name, stream.problem()});
   return read;
 }
 

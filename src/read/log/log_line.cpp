@@ -1,7 +1,6 @@
 #include "read/log/log_line.h"
 
 #include <chrono>
-#include <cmath>
 
 #include "base/json_mapping.h"
 #include "knowledge/prefixes.h"
@@ -53,8 +52,8 @@ void take_stamp(const Match& prefix, Stamp& stamp) {
 }
 
 std::optional<Match> first_prefix(std::string_view text) {
-  for (const std::string_view pattern : kPrefixes) {
-    if (std::optional<Match> prefix = match_start(text, pattern)) return prefix;
+  for (const Pattern& pattern : kPrefixes) {
+    if (std::optional<Match> prefix = pattern.match_start(text)) return prefix;
   }
   return std::nullopt;
 }
@@ -67,22 +66,23 @@ std::string_view take_prefixes(std::string_view text, LogLine& line) {
     if (length == 0) break;
     text.remove_prefix(length);
     take_stamp(*prefix, line.stamp);
-    for (const char* name : {"rank", "label", "local_rank", "host", "pid"}) {
-      if (prefix->captures.contains(name)) line.origin[name] = (*prefix)[name];
-    }
+    LogFacts inner = facts_from(prefix->captures);
+    add_missing(inner, line.origin);
+    line.origin = std::move(inner);
   }
   return trimmed(text);
 }
 
 void settle_rank(LogLine& line) {
-  Captures& origin = line.origin;
-  if (origin.contains("rank")) {
+  LogFacts& origin = line.origin;
+  if (origin.rank) {
     // A launcher inside a launcher, as torchrun under srun.
-    if (origin.contains("label") && origin["label"] != origin["rank"]) origin["no_ranks"] = "1";
-  } else if (const std::optional<Match> named = find_pattern(line.text, kRankInText)) {
-    origin["rank"] = named->captures.begin()->second;
-  } else if (origin.contains("label") && !origin.contains("local_rank")) {
-    origin["rank"] = origin["label_as_rank"] = origin["label"];
+    origin.labels_are_no_ranks = origin.label && origin.label != origin.rank;
+  } else if (const std::optional<Match> named = kRankInText.find(line.text)) {
+    origin.rank = words::to_number<int>(named->captures.begin()->second);
+  } else if (origin.label && !origin.local_rank) {
+    origin.rank = origin.label;
+    origin.rank_is_label = true;
   }
 }
 
@@ -100,7 +100,7 @@ std::string take_json(std::string_view text, LogLine& outer) {
     inner += text_under(object, key).empty() ? "" : text_under(object, key) + "\n";
   for (const char* key : kTimeKeys) take_prefixes(text_under(object, key), outer);
   for (const char* key : kHostKeys) {
-    if (!text_under(object, key).empty()) outer.origin["host"] = text_under(object, key);
+    if (!text_under(object, key).empty()) outer.origin.host = text_under(object, key);
   }
   std::ranges::replace(inner, '\r', '\n');
   return inner;
@@ -123,17 +123,6 @@ std::vector<LogLine> unwrap_line(std::string_view line) {
   if (lines.empty()) lines.push_back(std::move(outer));
   for (LogLine& each : lines) settle_rank(each);
   return lines;
-}
-
-std::optional<double> seconds_between(const Stamp& from, const Stamp& to, bool same_file) {
-  if (!from.seconds || !to.seconds)
-    return same_file && from.uptime && to.uptime ? std::optional(*to.uptime - *from.uptime) : std::nullopt;
-  double seconds = *to.seconds - *from.seconds;
-  const bool alike = from.has_year == to.has_year;
-  if (!from.has_year || !to.has_year) seconds = std::remainder(seconds, (alike ? 366 : 365.25) * kDay);
-  if (alike && from.has_zone == to.has_zone && (same_file || from.has_zone)) return seconds;
-  // Leap days, too, blur a date without its year.
-  return std::abs(seconds) > (alike ? 1.1 : 2.1) * kDay ? std::optional(seconds) : std::nullopt;
 }
 
 }  // namespace gpudiag

@@ -9,7 +9,7 @@ namespace gpudiag {
 struct LogLine {
   std::string whole;
   std::string text;  // Without prefixes, or blanks at either end.
-  Captures origin;   // `rank`, `local_rank`, `host` and `pid`.
+  LogFacts origin;   // Whose line it is.
   Stamp stamp;
 };
 

@@ -33,13 +33,13 @@ class LogReader {
   const std::optional<LogEvent>& remembered_meaning(const LogLine& line);
   void take_places(const LogEvent& event);
   void take_command(const LogEvent& event);
-  static void take_detail(LogEvent detail, std::uint64_t number, Speaker& speaker);
+  static void take_detail(const LogEvent& detail, std::uint64_t number, Speaker& speaker);
   void open(LogEvent event, const LogLine& line, std::uint64_t number, Speaker& speaker);
   void close(Speaker& speaker);
   void find_command(LogEvent& event) const;
 
   std::string name_;
-  std::string rank_in_name_;
+  std::optional<int> rank_in_name_;
   EventTally& tally_;
   LineFinder finder_;
   std::map<std::string, Speaker> speakers_;

@@ -69,7 +69,7 @@ Result<> take_file(const Archive& reader, const std::string& name, Contents& con
   for (la_ssize_t count = 0; (count = archive_read_data(reader.get(), block.data(), block.size())) != 0;) {
     if (count < 0) return Error{"it is cut off or damaged (" + problem_of(reader) + ")"};
     sum.add({block.data(), static_cast<std::size_t>(count)});
-    if (keeps && bytes.size() <= kMostJsonBytes) bytes.append(block.data(), static_cast<std::size_t>(count));
+    if (keeps) bytes.append(block.data(), static_cast<std::size_t>(count));
   }
   contents.sums[name] = sum.text();
   if (keeps) contents.kept[name] = std::move(bytes);

@@ -36,8 +36,6 @@ void fields(auto& field, Is<CheckEvidence> auto& evidence) {
   field("peers", evidence.peers);
 }
 
-bool CheckPlan::has(std::string_view check) const { return std::ranges::count(checks, check) != 0; }
-
 Result<> write_check_evidence(const fs::path& folder, const CheckEvidence& evidence) {
   return write_evidence_file(folder / kCheckFile, evidence);
 }

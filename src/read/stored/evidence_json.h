@@ -19,7 +19,7 @@ template <typename T>
 Result<T> read_evidence_file(const fs::path& path) {
   const Result<MappedFile> file = MappedFile::open(path);
   if (!file) return file.error();
-  const Result<Json> json = parse_json(file->bytes());
+  const Result<Json> json = parse_json(file->bytes(), kMostOwnJsonBytes);
   if (!json) return unreadable(path, json.error());
   const Result<> known = check_version(*json, "evidence_version", kEvidenceVersion, "an evidence file");
   if (!known) return unreadable(path, known.error());

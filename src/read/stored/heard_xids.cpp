@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "contract/xid_message.h"
+#include "model/json/common_fields.h"
 
 namespace gpudiag {
 

@@ -2,15 +2,9 @@
 #pragma once
 
 #include "base/files.h"
-#include "gpudiag/node.h"
+#include "model/job_evidence.h"
 
 namespace gpudiag {
-
-struct HeardXids {
-  std::vector<std::string> listening_to;
-  std::string error;
-  std::vector<Xid> xids;
-};
 
 HeardXids read_xids(const fs::path& output);
 

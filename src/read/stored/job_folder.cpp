@@ -3,9 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/pattern.h"
+#include "base/host_list.h"
 #include "base/signals.h"
-#include "commands/name_pattern.h"
 #include "model/json/log_fields.h"
 #include "model/json/survey_fields.h"
 #include "read/log/line_meaning.h"
@@ -43,11 +42,10 @@ void keep_output(std::optional<LogEvidence> output, const std::vector<std::strin
     output->events.push_back(std::move(*death));
   }
   if (output->events.empty()) return;
-  const std::optional<Match> source = find_pattern(line, wording::kSourceFile);
+  const std::string source = wording::kSourceFile.capture(line, "source");
   for (LogEvent& event : output->events) {
-    if (!source || !code::is_compiler_failure(event.code) || event.facts.contains("target")) continue;
-    event.facts.emplace("command", line);
-    event.facts.emplace("source", (*source)["source"]);
+    if (!source.empty() && code::is_compiler_failure(event.code) && event.facts.target.empty())
+      add_missing(event.facts, {.command = line, .source = source});
   }
   job.output = std::move(output);
 }
@@ -63,11 +61,13 @@ Result<NewJobFolder> NewJobFolder::create(const fs::path& parent) {
   const fs::path absolute = fs::absolute(parent / "").parent_path();
   for (folder.was_there_ = absolute; !is_there(folder.was_there_) && folder.was_there_.has_relative_path();)
     folder.was_there_ = folder.was_there_.parent_path();
+  std::string host = host_name();
+  std::ranges::replace(host, '/', '_');
   // Another rank may end well, and remove the parents, between our making them and our using them.
   std::error_code code;
   for (int tries = 0; tries < 8; ++tries) {
     fs::create_directories(absolute, code);
-    std::string path = absolute / *expand_pattern("gpudiag-%h-%p-XXXXXX");
+    std::string path = absolute / fmt::format("gpudiag-{}-{}-XXXXXX", host, getpid());
     if (!code && mkdtemp(path.data()) != nullptr &&
         mkdir((fs::path(path) / job_file::kIncoming).c_str(), 0700) == 0) {
       folder.path_ = path;

@@ -6,9 +6,7 @@
 #include <vector>
 
 #include "base/files.h"
-#include "collect/node/node_survey.h"
-#include "gpudiag/report.h"
-#include "model/log_evidence.h"
+#include "model/job_evidence.h"
 
 namespace gpudiag {
 
@@ -21,25 +19,6 @@ inline constexpr std::string_view kIncoming =
     "incoming";  // Dumps and result checks, until their process ends.
 inline constexpr std::string_view kProcessPrefix = "process-";
 }  // namespace job_file
-
-struct Job {
-  std::string tool_version;
-  std::string time;
-  std::string host;
-  std::optional<int> rank;  // gpudiag's own, under a launcher.
-  std::optional<int> ranks;
-  Program program;
-  std::optional<double> ended_at;
-  std::string live_folder;  // Until the program has ended, the recordings are there.
-  bool driver_wanted = false;
-  bool version_asked = false;
-  std::vector<int> finished_ranks;
-  std::vector<std::string> gpus;  // Those that the program used.
-  std::optional<Node> node;       // Gathered only after a failure.
-  std::vector<Gap> gaps;
-  std::optional<LogEvidence> output;       // The errors that the program printed.
-  std::optional<PassiveEvidence> passive;  // With `node`.
-};
 
 // A program's arguments may hold secrets. They are kept only when it is a compiler, and has failed.
 void keep_output(std::optional<LogEvidence> output, const std::vector<std::string>& command, Job& job);

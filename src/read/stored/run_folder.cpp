@@ -1,12 +1,13 @@
 #include "read/stored/run_folder.h"
 
 #include "model/json/survey_fields.h"
+#include "read/log/log_reader.h"
 #include "read/stored/evidence_json.h"
 #include "read/stored/process_folder.h"
 
 namespace gpudiag {
 
-constexpr auto names(Variant::Role /*tag*/) { return name_list("faulty", "control", "fixed", "dump"); }
+constexpr auto names(Variant::Kind /*tag*/) { return name_list("faulty", "control", "fixed", "dump"); }
 
 void fields(auto& field, Is<KnownAnswer> auto& answer) {
   field("code", answer.code);
@@ -20,7 +21,7 @@ void fields(auto& field, Is<KnownAnswer> auto& answer) {
 
 void fields(auto& field, Is<Variant> auto& variant) {
   field("name", variant.name);
-  field("role", variant.role);
+  field("role", variant.kind);
   field("purpose", variant.purpose);
 }
 
@@ -81,6 +82,8 @@ Result<Manifest> read_manifest(const fs::path& folder) {
   return manifest;
 }
 
+namespace {
+
 CaseEvidence read_case_evidence(const fs::path& folder, const Case& each) {
   CaseEvidence evidence;
   for (const Variant& variant : each.variants) {
@@ -88,6 +91,36 @@ CaseEvidence read_case_evidence(const fs::path& folder, const Case& each) {
     evidence.push_back(is_there(path) ? std::optional(read_process_folder(path)) : std::nullopt);
   }
   return evidence;
+}
+
+TrialOutput read_trial_output(const fs::path& folder, const fs::path& own, const CompilerTrial& trial) {
+  constexpr std::size_t kStartBytes = 65'536;
+  const std::array names = trial.run ? std::array{process_file::kOutput, process_file::kErrors}
+                                     : std::array{CompilerTrial::kBuildErrors, CompilerTrial::kBuildOutput};
+  TrialOutput output;
+  EventTally tally;
+  for (const std::string_view name : names) {
+    const Result<MappedFile> file = MappedFile::open(folder / own / name);
+    if (!file) continue;
+    LogReader reader(own / name, tally);
+    reader.feed(file->bytes());
+    reader.finish();
+    output.start += file->bytes().substr(0, kStartBytes);
+  }
+  output.errors = tally.evidence();
+  return output;
+}
+
+}  // namespace
+
+RunEvidence read_run_evidence(const fs::path& folder, Manifest manifest) {
+  RunEvidence run;
+  for (const Case& each : manifest.cases) run.cases.push_back(read_case_evidence(folder, each));
+  const ToolchainTrials toolchain = manifest.toolchain.value_or(ToolchainTrials());
+  for (const CompilerTrial& trial : toolchain.trials)
+    run.trials.push_back(read_trial_output(folder, trial_folder(run.trials.size()), trial));
+  run.manifest = std::move(manifest);
+  return run;
 }
 
 }  // namespace gpudiag

@@ -1,0 +1,33 @@
+#include "collect/watch/leftovers.h"
+
+#include <fmt/format.h>
+
+#include "base/host_list.h"
+#include "base/scratch_folder.h"
+
+namespace gpudiag {
+
+std::vector<JobProcess> collect_leftovers(const fs::path& folder, Job& job, const ProcessRules& rules) {
+  const Result<ScratchFolder> scratch = ScratchFolder::create();
+  const bool here = job.host == host_name() && is_there(job.live_folder);
+  if (!here) {
+    job.gaps.push_back(
+        {"the recordings of the processes that were running",
+         fmt::format("gpudiag did not finish; they were in `{}` on {}", job.live_folder, job.host)});
+  }
+  if (!scratch) job.gaps.push_back({"the processes that were running", scratch.error().message});
+  if (!scratch) return {};
+  ProcessTable table(here ? job.live_folder : "", folder / job_file::kIncoming);
+  table.update();
+  Collector collector(scratch->path(), job, {.rules = rules, .borrow = true});
+  for (auto& [pid, process] : table.processes()) {
+    process.witnessed.ended_at.reset();
+    if (process.ended || !here)
+      process.witnessed.host_memory.clear();  // The id may be another process's by now.
+    process.replaced = false;
+    collector.finish(table, process, process.outcome());
+  }
+  return collector.processes();
+}
+
+}  // namespace gpudiag

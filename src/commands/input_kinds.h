@@ -1,0 +1,29 @@
+// Tells each kind of input from the others, and what might be evidence from plain data.
+#pragma once
+
+#include "base/files.h"
+
+namespace gpudiag {
+
+enum class FileKind { log, dump, recording, json, archive };
+enum class FolderKind { plain, run, check, process, job, bundle };
+
+// By how it starts. Whatever is nothing else is taken for a log.
+FileKind kind_of_file(std::string_view start, const fs::path& path);
+FolderKind kind_of_folder(const fs::path& folder);
+
+// Whether `entry` is one of those that make up a folder of this kind. People put their logs in beside them.
+bool is_part_of(FolderKind kind, const fs::path& entry);
+
+// A page that gpudiag made of a report, which may since have been overtaken.
+bool is_own_page(std::string_view start);
+
+// The key to a bundle's stand-ins.
+bool is_key(std::string_view start);
+
+bool is_named_like_evidence(const fs::path& path);
+
+// For a file that could not be read as any input. False for a checkpoint, an image or a program.
+bool might_be_evidence(const fs::path& path);
+
+}  // namespace gpudiag

@@ -1,0 +1,127 @@
+#include "commands/read_input.h"
+
+#include <algorithm>
+
+#include "base/json_mapping.h"
+#include "commands/input_kinds.h"
+#include "commands/job_evidence.h"
+#include "diagnose/pipeline.h"
+#include "read/dump/dump_file.h"
+#include "read/log/log_file.h"
+#include "read/stored/bundle_archive.h"
+#include "read/stored/check_folder.h"
+#include "read/stored/process_folder.h"
+#include "read/stored/run_folder.h"
+
+namespace gpudiag {
+namespace {
+
+ReadInput as_report(Report report, bool is_saved) {
+  ReadInput read{.is_saved_report = is_saved};
+  read.reports.push_back(std::move(report));
+  return read;
+}
+
+ReadInput as_skipped(const Input& input, std::string why) {
+  return {.unread = {{{input.name, std::move(why), true}}}};
+}
+
+ReadInput as_log(const Input& input, ReadLog log) {
+  ReadInput read{.log = std::move(log.log)};
+  for (Result<Report>& report : log.reports) {
+    if (report) {
+      read.reports.push_back(std::move(*report));
+    } else {
+      read.unread.push_back({{"a report in " + log_name(input.name), report.error().message}, true});
+    }
+  }
+  return read;
+}
+
+Result<ReadInput> read_folder(const fs::path& folder, const ExplainOptions& options) {
+  switch (kind_of_folder(folder)) {
+    case FolderKind::bundle:
+      return read_input({folder / kBundleReport, folder / kBundleReport}, options);
+    case FolderKind::run: {
+      Result<Manifest> manifest = read_manifest(folder);
+      if (!manifest) return manifest.error();
+      return as_report(diagnose({.run = read_run_evidence(folder, std::move(*manifest))}), false);
+    }
+    case FolderKind::check: {
+      Result<CheckEvidence> check = read_check_evidence(folder);
+      if (!check) return check.error();
+      return as_report(diagnose({.check = std::move(*check)}), false);
+    }
+    case FolderKind::process:
+      return ReadInput{.job = lone_process(read_process_folder(folder))};
+    default:
+      Result<JobEvidence> job = read_job_evidence(folder);
+      if (!job) return job.error();
+      return ReadInput{.job = std::move(*job)};
+  }
+}
+
+// What is no report as a whole may hold some, with other output after them. Another program's JSON that lies
+// in a folder is read as a log.
+Result<ReadInput> read_json(const Input& input, InputStream& stream, const ExplainOptions& options) {
+  const bool may_be_ours = stream.block().find("\"schema_version\"") != std::string_view::npos ||
+                           stream.block().find("\"findings\"") != std::string_view::npos;
+  if (input.is_found && !may_be_ours && !stream.is_last_block()) {
+    Result<ReadLog> log = read_log(input.path, stream, options.on_progress);
+    if (!log) return unreadable(input.path, log.error());
+    return as_log(input, std::move(*log));
+  }
+  const std::string text = stream.rest(may_be_ours ? kMostOwnJsonBytes : kMostJsonBytes);
+  if (!stream.problem().empty()) return unreadable(input.path, {stream.problem()});
+  Result<Report> report =
+      may_be_ours || text.size() <= kMostJsonBytes ? parse_report(text) : parse_json(text).error();
+  if (report) return as_report(std::move(*report), true);
+  if (text.size() > kMostOwnJsonBytes) return unreadable(input.path, report.error());
+
+  ReadInput read = as_log(input, read_log_text(input.path, text));
+  const bool is_anothers = input.is_found && read.unread.empty() && Json::accept(text, true);
+  if (read.reports.empty() && !is_anothers) return unreadable(input.path, report.error());
+  return read;
+}
+
+}  // namespace
+
+Result<ReadInput> read_input(const Input& input, const ExplainOptions& options) {
+  const fs::path& path = input.path;
+  if (path != "-" && type_of(path) == fs::file_type::directory) return read_folder(path, options);
+  Result<InputStream> stream = InputStream::open(path);
+  if (!stream) return unreadable(path, stream.error());
+  const std::string_view start = stream->block();
+  if (start.empty()) return unreadable(path, {"it is empty"});
+  if (input.is_found && is_own_page(start)) return as_skipped(input, "it is a page that gpudiag made");
+  if (input.is_found && is_key(start)) return as_skipped(input, "it is a key to stand-ins");
+  const bool is_blank =
+      stream->is_last_block() && start.find_first_not_of(" \t\r\n") == std::string_view::npos;
+  if (input.is_found && is_blank && path.extension() != ".json") return as_skipped(input, "it is empty");
+
+  switch (kind_of_file(start, path)) {
+    case FileKind::dump: {
+      Result<Dump> dump = read_dump_file(path, *stream);
+      if (!dump) return dump.error();
+      return ReadInput{.job = lone_process(lone_dump(std::move(*dump), path, options.source_map))};
+    }
+    case FileKind::recording: {
+      Result<ProcessEvidence> evidence = read_lone_recording(path);
+      if (!evidence) return evidence.error();
+      return ReadInput{.job = lone_process(std::move(*evidence))};
+    }
+    case FileKind::archive: {
+      Result<Report> report = read_bundle(*stream);
+      if (!report) return unreadable(path, report.error());
+      return as_report(std::move(*report), true);
+    }
+    case FileKind::json:
+      return read_json(input, *stream, options);
+    default:
+      Result<ReadLog> log = read_log(path, *stream, options.on_progress);
+      if (!log) return unreadable(path, log.error());
+      return as_log(input, std::move(*log));
+  }
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,100 @@
+#include "diagnose/log/log_stages.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/words.h"
+#include "diagnose/blame.h"
+#include "diagnose/job/finding_order.h"
+#include "diagnose/job/job_parts.h"
+#include "diagnose/log/log_findings.h"
+
+namespace gpudiag {
+namespace {
+
+// A program that succeeded has dealt with what it printed, unless that cannot be dealt with.
+bool outlasts_success(const Finding& finding) {
+  return code::is_kernel_fault(finding.code) || code::is_gpu_fault(finding.code) ||
+         code::is_compiler_failure(finding.code);
+}
+
+void add_output(const Job& job, const LogEvidence& output, JobAccount& part) {
+  std::vector<Recorded> recorded;
+  for (Finding& finding : std::exchange(part.findings, {})) recorded.push_back({std::move(finding)});
+  for (LogFinding& found : findings_in({&output, 1}, recorded, {.was_watched = true})) {
+    Finding& finding = found.finding;
+    if (!found.job) {
+      if (!has_failed(job) && !outlasts_success(finding)) continue;
+      if (finding.host.empty() && (job.rank || !finding.rank)) finding.host = job.host;
+      if (!finding.rank && !code::is_wait(finding.code)) finding.rank = job.rank;
+      finding.warning |= !has_failed(job);
+    }
+    part.findings.push_back(std::move(finding));
+  }
+}
+
+std::string clean_logs_text(const std::vector<LogEvidence>& logs) {
+  std::uint64_t lines = 0;
+  for (const LogEvidence& log : logs) lines += log.lines;
+  std::string text = fmt::format("no GPU failure in {}", words::counted(lines, "line"));
+  const auto mention_first = [&](Role role, std::string_view what) {
+    for (const LogEvidence& log : logs) {
+      const auto event = std::ranges::find(log.events, role, &LogEvent::role);
+      if (event == log.events.end()) continue;
+      text += fmt::format("; line {}{} has {}: `{:.120}`", event->quote.line,
+                          logs.size() > 1 ? " of " + event->quote.file : "", what, event->quote.text);
+      return;
+    }
+  };
+  mention_first(Role::handled, "an error that the program dealt with");
+  mention_first(Role::host_failure, "an error on the host");
+  return text;
+}
+
+// A fleet's report takes a kernel's log as `check` does, since it too asks whether a node is fit for work.
+// Returns whether the finding counts.
+bool adopt_for_fleet(bool has_reports, LogFinding& found) {
+  Finding& finding = found.finding;
+  if (found.repeats_a_report && has_reports) return false;
+  if (found.concerns_a_job || !finding.xid) return true;
+  if (is_the_gpus_own(finding) && !needs_repair(finding)) finding.warning = true;
+  return !code::is_kernel_fault(finding.code);  // A program's own Xid may be one that `run` raised.
+}
+
+std::vector<Recorded> take_recorded(std::vector<JobAccount>& jobs) {
+  std::vector<Recorded> recorded;
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    const std::string name = jobs[i].program ? jobs[i].program->job : "";
+    for (Finding& finding : std::exchange(jobs[i].findings, {}))
+      recorded.push_back({std::move(finding), i, name, jobs.size() > 1});
+  }
+  return recorded;
+}
+
+}  // namespace
+
+void add_own_output(const Evidence& /*evidence*/, Diagnosis& diagnosis) {
+  for (JobAccount& part : diagnosis.parts) {
+    order_findings(part);
+    if (const Job* job = job_of(part); job != nullptr && job->output) add_output(*job, *job->output, part);
+  }
+}
+
+void add_logs(const Evidence& evidence, Diagnosis& diagnosis) {
+  if (evidence.logs.empty()) return;
+  std::vector<JobAccount>& jobs = diagnosis.jobs;
+  const bool has_reports = !jobs.empty() || !evidence.nodes.empty();
+  const std::vector<Recorded> recorded = take_recorded(jobs);
+  if (jobs.empty() || diagnosis.is_fleet)
+    jobs.push_back({.is_of_logs = true, .assurance = clean_logs_text(evidence.logs)});
+  JobAccount& rest = jobs.back();
+  for (const LogEvidence& log : evidence.logs)
+    rest.files.used.insert(rest.files.used.end(), log.used.begin(), log.used.end());
+  for (LogFinding& found : findings_in(evidence.logs, recorded, {.since = evidence.question.since})) {
+    if (!found.job && diagnosis.is_fleet && !adopt_for_fleet(has_reports, found)) continue;
+    (found.job ? jobs[*found.job] : rest).findings.push_back(std::move(found.finding));
+  }
+}
+
+}  // namespace gpudiag

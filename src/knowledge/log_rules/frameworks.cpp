@@ -1,0 +1,41 @@
+// PyTorch, Triton, JAX, TensorFlow, CuPy, Numba, vLLM and others.
+#include "knowledge/log_rules/sources.h"
+
+namespace gpudiag::log_rules {
+
+// clang-format off
+
+std::vector<Message> frameworks() {
+  using enum Blame;
+  using enum Role;
+  using namespace code;
+  return {
+    {"with the current PyTorch installation", R"(CUDA capability (?P<name>sm_\w+) is not compatible with the current PyTorch)", warning, kNoKernelImage, environment, "this PyTorch has no code for the GPU, which is {name}", "install a PyTorch that was built for this GPU"},
+    {"Found GPU", R"(Found GPU\d+ .* which is of (?:cuda|compute) capability (?:\(CC\) )?(?P<name>\d+\.\d))", warning, kNoKernelImage, environment, "this PyTorch has no code for the GPU, of compute capability {name}", "install a PyTorch that was built for this GPU"},
+    {"Falling back to cpu", R"(CUDA-enabled jaxlib is not installed\. Falling back to cpu)", warning, kNoKernelImage, environment, "this JAX was built without CUDA, and goes on without a GPU", "install `jax[cuda]`"},
+    {"driver on your system is too old", R"(NVIDIA driver on your system is too old)", cause, kDriverTooOld, environment, "the NVIDIA driver is older than this PyTorch needs"},
+    {"No CUDA GPUs are available|No visible GPU devices|no CUDA devices|No supported devices found for platform CUDA",
+     R"(No CUDA GPUs are available|No visible GPU devices|(?i:(?:error|fatal).*no CUDA devices)|[Nn]o supported devices found for platform CUDA)", cause, kNoDevice, environment, "the program sees no GPU"},
+    {"is_available() is False", R"(Error: Attempting to deserialize object on a CUDA device)", symptom, kNoDevice, environment, "the program sees no GPU"},
+    {"only supports Ampere", R"(FlashAttention only supports Ampere GPUs or newer)", cause, kNoKernelImage, environment, "FlashAttention has no code for this GPU", "use another attention backend, or a newer GPU"},
+    {"thrown during kernel execution", R"((?:an? (?P<what>\w+) was|exception) thrown during kernel execution)", cause, kDeviceTrap, application, "a Julia kernel threw an exception", "run Julia with `-g2`, which prints the kernel's stack"},
+    {"not compiled with CUDA enabled", R"(Torch not compiled with CUDA enabled)", cause, kNoKernelImage, environment, "this PyTorch was built without CUDA", "install a CUDA build of PyTorch"},
+    {"Cannot re-initialize CUDA", R"(Cannot re-initialize CUDA in forked subprocess)", cause, kCallFailed, application, "a child that was forked after CUDA had started tried to use it", "start workers with `spawn`, not with `fork`"},
+    {"CUDA unknown error|CUDA driver initialization failed|cuInit", R"(CUDA unknown error - this may be due|CUDA driver initialization failed|cuInit\b.*(?:CUDA_ERROR_UNKNOWN|unknown error|\b999\b))", cause, kDriverFailure, environment, "CUDA does not start, and the driver does not say why", kStartDriver},
+    {"does not match DSO version", R"(kernel version (?P<module>[\d.]+) does not match DSO version (?P<version>[\d.]+))", cause, kDriverMismatch, environment, "the driver's library, of version {version}, does not match its kernel module, of {module}"},
+    {"CUDA out of memory", R"(CUDA out of memory\. Tried to allocate (?P<amount>[\d.]+ \w+)\.? \(?GPU \d*(?: has a total capac\w+ of|;) (?P<total>[\d.]+ \w+).*?(?P<free>[\d.]+ \w+) (?:is )?free)", cause, kOutOfMemory, application, "{amount} could not be allocated on a GPU with {free} free of {total}"},
+    {"CUDA out of memory", R"(CUDA out of memory)", cause, kOutOfMemory, application, "the GPU has too little free memory"},
+    {"RESOURCE_EXHAUSTED|Resource exhausted", R"((?:RESOURCE_EXHAUSTED|Resource exhausted): (?:.*[Oo]ut of memory (?:while trying to allocate|allocating)|Failed to allocate request for) (?P<amount>[\d.]+ ?\w+))", cause, kOutOfMemory, application, "XLA could not allocate {amount} on the device"},
+    {"OOM when allocating tensor", R"(OOM when allocating tensor (?:with|of) shape ?(?P<shape>\[[\d,]*\])(?:.*GPU|[^/]*$))", cause, kOutOfMemory, application, "a tensor of shape {shape} does not fit on the GPU"},
+    {"ran out of memory trying", R"(Allocator \(GPU\w+\) ran out of memory trying to allocate (?P<amount>[\d.]+\w+))", warning, kOutOfMemory, application, "{amount} could not be allocated on the GPU"},
+    {"Out of memory allocating", R"(OutOfMemoryError: Out of memory allocating (?P<amount>[\d,]+) bytes)", cause, kOutOfMemory, application, "{amount} bytes could not be allocated on the GPU"},
+    {"out_of_memory|Out of GPU memory|failed to allocate|MemoryError", R"(bad_alloc: out_of_memory|Out of GPU memory|Kokkos.* Cuda\w* memory space failed to allocate|Kokkos failed to allocate memory.*Cuda|BFCArena.*Failed to allocate memory)", cause, kOutOfMemory, application, "the GPU has too little free memory"},
+    {"No available memory for the cache|KV cache|Free memory on device", R"(No available memory for the cache blocks|Error: .*(?:stored in KV cache|larger than the available KV cache)|Free memory on device .* is less than desired)", cause, kOutOfMemory, application, "the model and its KV cache do not fit in the GPU's free memory", "lower `max_model_len`, change `gpu_memory_utilization`, or use more GPUs; see what else holds memory with `nvidia-smi`"},
+    {"out of resource: ", R"(out of resource: (?P<name>[a-z ]+), Required: (?P<required>\d+), Hardware limit: (?P<limit>\d+))", cause, kOutOfResources, application, "a Triton kernel needs more {name} than this GPU has: {required} against {limit}", "use smaller blocks, or fewer `num_stages` or `num_warps`"},
+    {"Unsupported .version", R"(Unsupported \.version (?P<version>[\d.]*\d); current version is '(?P<newest>[\d.]+)')", cause, kUnsupportedPtx, environment, "the PTX is of version {version}, and the driver or ptxas knows only {newest}"},
+    {"Kokkos::Cuda::initialize ERROR|has no device code compatible", R"(ERROR: (?:likely mismatch of architecture|running kernels compiled for compute capability)|has no device code compatible with CUDA arch)", cause, kNoKernelImage, environment, "the program was built for another GPU"},
+  };
+}
+// clang-format on
+
+}  // namespace gpudiag::log_rules

@@ -1,0 +1,83 @@
+#include "model/log_evidence.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace gpudiag {
+namespace {
+
+constexpr double kDay = 86'400;
+
+bool is_earlier(const LogEvent& event, const LogEvent& other) {
+  const bool same_file = event.quote.file == other.quote.file;
+  const double later_by = seconds_between(other.first, event.first, same_file).value_or(0);
+  return later_by != 0 ? later_by < 0 : same_file && event.quote.line < other.quote.line;
+}
+
+}  // namespace
+
+void LogPlaces::add(const LogPlaces& more) {
+  hosts.insert(more.hosts.begin(), more.hosts.end());
+  uuids.insert(more.uuids.begin(), more.uuids.end());
+  files_of_tasks.insert(more.files_of_tasks.begin(), more.files_of_tasks.end());
+}
+
+std::optional<double> seconds_between(const Stamp& from, const Stamp& to, bool same_file) {
+  if (!from.seconds || !to.seconds)
+    return same_file && from.uptime && to.uptime ? std::optional(*to.uptime - *from.uptime) : std::nullopt;
+  double seconds = *to.seconds - *from.seconds;
+  const bool alike = from.has_year == to.has_year;
+  if (!from.has_year || !to.has_year) seconds = std::remainder(seconds, (alike ? 366 : 365.25) * kDay);
+  if (alike && from.has_zone == to.has_zone && (same_file || from.has_zone)) return seconds;
+  // Leap days, too, blur a date without its year.
+  return std::abs(seconds) > (alike ? 1.1 : 2.1) * kDay ? std::optional(seconds) : std::nullopt;
+}
+
+bool ended_long_before(const LogEvent& early, const LogEvent& late, double seconds) {
+  return seconds_between(early.last, late.first, early.quote.file == late.quote.file) > seconds;
+}
+
+bool are_apart(const LogEvent& one, const LogEvent& other, double seconds) {
+  return ended_long_before(one, other, seconds) || ended_long_before(other, one, seconds);
+}
+
+bool is_from_kernel_log(const LogEvent& event) {
+  return event.facts.xid || !event.facts.nvswitch.empty() || event.quote.text.starts_with("NVRM");
+}
+
+bool is_of_a_node(const LogEvent& event) {
+  return is_from_kernel_log(event) || !event.facts.gpu.empty() || code::is_gpu_fault(event.code);
+}
+
+std::string kind_of(const LogEvent& event) {
+  const LogFacts& facts = event.facts;
+  std::string kind =
+      fmt::format("{} {} {} {} {} {} {}", event.code, static_cast<int>(event.role), event.thrown,
+                  event.error.value_or(0), facts.xid.value_or(0), facts.needs_reset, facts.line.value_or(0));
+  for (const std::string* text :
+       {&facts.name, &facts.gpu, &facts.file, &facts.condition, &facts.stage, &facts.source, &facts.headline})
+    kind.append("\n").append(*text);
+  const bool has_only_its_words = event.role == Role::host_failure || event.role == Role::aftermath ||
+                                  code::kUnrecognisedError == event.code;
+  if (has_only_its_words && facts.gpu.empty()) {
+    const std::size_t length = event.role == Role::aftermath ? 12 : 100;
+    std::ranges::copy_if(event.quote.text.substr(0, length), std::back_inserter(kind),
+                         [](char c) { return c < '0' || c > '9'; });
+  }
+  return kind;
+}
+
+void add_repeat(LogEvent& known, LogEvent repeat) {
+  if (is_earlier(repeat, known)) std::swap(repeat, known);
+  known.quote.count += repeat.quote.count;
+  known.ranks.merge(repeat.ranks);
+  const bool same_file = repeat.quote.file == known.quote.file;
+  const bool is_further_down = same_file && repeat.last_line > known.last_line;
+  const std::optional<double> later_by = seconds_between(known.last, repeat.last, same_file);
+  if (later_by ? *later_by > 0 : is_further_down) known.last = repeat.last;
+  if (is_further_down) known.last_line = repeat.last_line;
+}
+
+}  // namespace gpudiag

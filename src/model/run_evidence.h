@@ -1,0 +1,39 @@
+// What one `gpudiag run` planned, and what its programs left.
+#pragma once
+
+#include <filesystem>
+
+#include "gpudiag/evidence.h"
+#include "knowledge/case_table.h"
+#include "model/node_evidence.h"
+#include "model/toolchain.h"
+
+namespace gpudiag {
+
+inline constexpr std::string_view kManifestFile = "run.json";
+
+// It holds the cases as they were planned, answers included, so that old evidence is judged by the answers
+// of the programs that made it.
+struct Manifest {
+  std::string tool_version;
+  std::string time;
+  bool replay = false;
+  NodeSurvey survey;
+  std::vector<Case> cases;
+  std::optional<ToolchainTrials> toolchain;
+};
+
+inline std::filesystem::path variant_folder(const Case& each, const Variant& variant) {
+  return std::filesystem::path(each.name) / variant.name;
+}
+
+// For each of a case's variants, its evidence, or nothing if it never ran.
+using CaseEvidence = std::vector<std::optional<ProcessEvidence>>;
+
+struct RunEvidence {
+  Manifest manifest;
+  std::vector<CaseEvidence> cases;  // One for each of the manifest's,
+  std::vector<TrialOutput> trials;  // and for each of its compilers.
+};
+
+}  // namespace gpudiag
