@@ -4,16 +4,23 @@ project(gpudiag VERSION 0.1.0 LANGUAGES CXX CUDA)
 
 option(BUILD_TESTING "Build the tests" ON)
 option(GPUDIAG_WERROR "Make compiler warnings errors" OFF)
-set(GPUDIAG_GPU_TARGETS all CACHE STRING
+option(GPUDIAG_FUZZ "Instrument the code for the target `fuzzers`" OFF)
+option(GPUDIAG_LINT "Add the target `tidy`" OFF)
+set(GPUDIAG_GPU_TARGETS local CACHE STRING
     "`all`: native code for every GPU that the toolkit supports, plus PTX. `ptx`: PTX alone, which is quick \
-to build and runs on the same GPUs. Or a list of compute capabilities, such as 80;90")
+to build and runs on the same GPUs. `local`: that PTX, plus native code for this machine's GPUs. Or a list of \
+compute capabilities, such as 80;90")
 
 # The packages hold this component, and not `tests`.
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME product)
 
 include(cmake/CompilerSettings.cmake)
+include(cmake/BuildSpeed.cmake)
 include(cmake/GpuTargets.cmake)
 include(cmake/Dependencies.cmake)
+if(GPUDIAG_FUZZ)
+  include(cmake/Fuzzing.cmake)
+endif()
 
 configure_file(src/base/build_info.h.in generated/base/build_info.h @ONLY)
 
@@ -29,6 +36,10 @@ add_subdirectory(cases)
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(GPUDIAG_LINT)
+  include(cmake/Lint.cmake)
 endif()
 
 include(cmake/Install.cmake)

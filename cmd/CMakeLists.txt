@@ -1,5 +1,6 @@
-add_executable(gpudiag bundle.cpp check.cpp duration.cpp exec.cpp explain.cpp help.cpp list.cpp main.cpp output.cpp
-               run.cpp terminal.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(gpudiag ${sources})
+compile_each_folder_as_one(gpudiag)  # So CLI11, which is all headers, is compiled once.
 target_link_libraries(gpudiag PRIVATE gpudiag_core CLI11::CLI11 spdlog::spdlog)
 set_target_properties(gpudiag PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin"
                                          INSTALL_RPATH "$ORIGIN/../lib/gpudiag")

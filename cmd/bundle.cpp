@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <CLI/CLI.hpp>
 #include <iostream>
 
 #include "subcommand.h"
@@ -7,7 +8,7 @@
 namespace gpudiag::cmd {
 namespace {
 
-struct Flags {
+struct BundleFlags {
   BundleOptions options;
   RedactOptions redaction;
   bool plain = false;
@@ -31,7 +32,8 @@ std::string listing(const Bundled& bundled, const BundleOptions& options, bool w
   if (!bundled.key.empty())
     put("left out", {"the key to the stand-ins, which is for you alone: " + bundled.key.string()});
   if (options.redact && bundled.key.empty())
-    put("note", {"no key to the stand-ins was kept, since the output is a stream; `--key` names a file for one"});
+    put("note",
+        {"no key to the stand-ins was kept, since the output is a stream; `--key` names a file for one"});
   if (options.include_dumps) put("note", {"core dumps are included as they are, with no redaction"});
   put("note",
       {options.redact ? "redaction goes by patterns, so read summary.md and the logs before you send it"
@@ -44,7 +46,7 @@ std::string listing(const Bundled& bundled, const BundleOptions& options, bool w
 }  // namespace
 
 Subcommand add_bundle(CLI::App& app, OutputOptions& output) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<BundleFlags>();
   CLI::App* parser = app.add_subcommand("bundle", "Make one redacted archive for a support ticket");
   parser->footer(R"(Examples:
   gpudiag bundle job.log evidence/ -o ticket.tar.gz   the report, a summary, a page, the evidence and excerpts

@@ -1,3 +1,5 @@
+#include <CLI/CLI.hpp>
+
 #include "duration.h"
 #include "subcommand.h"
 #include "terminal.h"
@@ -5,7 +7,7 @@
 namespace gpudiag::cmd {
 namespace {
 
-struct Flags {
+struct CheckFlags {
   CheckOptions options;
   std::string level = "quick";
   std::string duration = "60s";
@@ -13,7 +15,7 @@ struct Flags {
   int expect_gpus = 0;
 };
 
-Result<CheckOptions> options_from(const CLI::App& parser, const Flags& flags) {
+Result<CheckOptions> options_from(const CLI::App& parser, const CheckFlags& flags) {
   CheckOptions options = flags.options;
   if (flags.level != "quick") options.level = flags.level == "deep" ? Level::deep : Level::passive;
   if (parser.count("--duration") != 0 && options.level != Level::deep)
@@ -31,7 +33,7 @@ Result<CheckOptions> options_from(const CLI::App& parser, const Flags& flags) {
 }  // namespace
 
 Subcommand add_check(CLI::App& app, OutputOptions& output) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<CheckFlags>();
   CheckOptions& options = flags->options;
   CLI::App* parser =
       app.add_subcommand("check", "Is this node fit for work? Raises no fault, and changes no setting");
@@ -78,7 +80,8 @@ Exit status: 0 pass or warn, 1 fail, 2 bad usage, 3 could not tell. With `--form
             Result<CheckOptions> chosen = options_from(*parser, *flags);
             if (!chosen) return chosen.error();
             const std::array inputs = {chosen->config, chosen->kernel_log};
-            if (const Result<> safe = check_not_replaced(expand_path(output.file), inputs); !safe) return safe.error();
+            if (const Result<> safe = check_not_replaced(expand_path(output.file), inputs); !safe)
+              return safe.error();
             chosen->on_progress = progress_for(output);
             return answer(output, [&] { return check_node(*chosen); });
           }};

@@ -1,6 +1,7 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
+#include <CLI/CLI.hpp>
 #include <bit>
 #include <csignal>
 #include <iostream>
@@ -13,7 +14,7 @@
 namespace gpudiag::cmd {
 namespace {
 
-struct Flags {
+struct ExecFlags {
   ExecOptions options;
   std::string mode = "dump";
   std::string hang_after;
@@ -23,7 +24,7 @@ struct Flags {
   std::uint64_t printf_fifo_bytes = 0;
 };
 
-Result<ExecOptions> options_from(const CLI::App& parser, const Flags& flags) {
+Result<ExecOptions> options_from(const CLI::App& parser, const ExecFlags& flags) {
   ExecOptions options = flags.options;
   options.mode = flags.mode == "trace" ? Mode::trace : Mode::dump;
   if (parser.count("--hang-after") != 0) {
@@ -118,7 +119,7 @@ Result<int> execute(ExecOptions options, const OutputOptions& output) {
 }  // namespace
 
 Subcommand add_exec(CLI::App& app, OutputOptions& output) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<ExecFlags>();
   CLI::App* parser = app.add_subcommand(
       "exec", "Run any program, and diagnose its first GPU failure: exec [OPTIONS] -- PROGRAM ARGS");
   parser->footer(R"(Examples:

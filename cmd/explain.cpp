@@ -1,20 +1,22 @@
+#include <spdlog/spdlog.h>
 #include <unistd.h>
 
-#include <spdlog/spdlog.h>
+#include <CLI/CLI.hpp>
+
 #include "subcommand.h"
 #include "terminal.h"
 
 namespace gpudiag::cmd {
 namespace {
 
-struct Flags {
+struct InputFlags {
   std::vector<std::string> inputs;
   std::vector<std::string> moves;
   std::string expect_hosts;
   std::string since;
 };
 
-Result<ExplainOptions> options_from(Flags flags, const OutputOptions& output) {
+Result<ExplainOptions> options_from(InputFlags flags, const OutputOptions& output) {
   if (flags.inputs.empty() && isatty(STDIN_FILENO) == 1)
     return Error{"INPUT is required: a log, a dump, a report or a folder"};
   if (flags.inputs.empty()) flags.inputs = {"-"};
@@ -37,7 +39,8 @@ std::string drain_list(const Report& report) {
   const Fleet fleet = report.fleet.value_or(Fleet());
   const EvidenceSummary evidence = report.evidence.value_or(EvidenceSummary());
   for (const Gap& gap : evidence.missing)
- spdlog::log(gap.harmless ? spdlog::level::info : spdlog::level::warn, "{}", printable(gap.what + ": " + gap.why));
+    spdlog::log(gap.harmless ? spdlog::level::info : spdlog::level::warn, "{}",
+                printable(gap.what + ": " + gap.why));
   if (!fleet.missing.empty()) spdlog::warn("no report counts for {}", printable(fleet.missing));
   if (fleet.missing.empty() && report.verdict.status == Status::unknown)
     spdlog::warn("{}", printable(report.verdict.summary));
@@ -47,7 +50,7 @@ std::string drain_list(const Report& report) {
 }  // namespace
 
 std::function<Result<ExplainOptions>()> add_inputs(CLI::App& parser, const OutputOptions& output) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<InputFlags>();
   parser
       .add_option("INPUT", flags->inputs,
                   "Logs, GPU core dumps, reports, bundles or folders; `-` or none is standard input")

@@ -1,6 +1,8 @@
 // What is made from the parsers' own definitions: the help, the man page and the shell completion.
 #pragma once
 
+#include <memory>
+
 #include "output.h"
 
 namespace gpudiag::cmd {

@@ -1,3 +1,5 @@
+#include <CLI/CLI.hpp>
+
 #include "subcommand.h"
 
 namespace gpudiag::cmd {

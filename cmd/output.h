@@ -2,11 +2,13 @@
 // exit status.
 #pragma once
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
-
 #include "gpudiag/commands.h"
+
+// CLI11 is slow to compile, so only the files that use it include it.
+namespace CLI {
+class App;
+class Formatter;
+}  // namespace CLI
 
 namespace gpudiag::cmd {
 

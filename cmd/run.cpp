@@ -1,3 +1,5 @@
+#include <CLI/CLI.hpp>
+
 #include "duration.h"
 #include "subcommand.h"
 #include "terminal.h"

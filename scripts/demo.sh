@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-GPUDIAG_PRESET=release scripts/build.sh product
+GPUDIAG_PRESET=demo scripts/build.sh product
 
 # Any other obstacle, such as an old driver or a busy GPU, is for the real run to report.
 probe=$(build/bin/gpudiag run missing-interface --fixed-only --json --quiet || true)

@@ -1,13 +1,31 @@
 #!/usr/bin/env bash
-# Checks the format of all C++ and CUDA, and lints the C++, the Python and the scripts. It needs a configured build/.
+# lint.sh [FILE...]: checks the format of C++ and CUDA, and lints the C++, the Python and the scripts.
+# Without files it takes all, and clang-tidy skips those that have not changed since they passed.
 # clang-tidy cannot parse this toolkit's CUDA, so .cu files rely on nvcc's warnings (GPUDIAG_WERROR).
 set -euo pipefail
-cd "$(dirname "$0")/.."
+root=$(realpath "$(dirname "$0")/..")
+named=()
+for file in "$@"; do named+=("$(realpath --canonicalize-existing --relative-to="$root" "$file")"); done
+cd "$root"
 
-files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
+# files REGEX: those of the named files, or of all, whose paths match.
+files() {
+  local file
+  git ls-files --cached --others --exclude-standard -- "${named[@]}" | while read -r file; do
+    if [[ $file =~ $1 && -e $file ]]; then echo "$file"; fi
+  done
+}
+each() { xargs --delimiter='\n' --no-run-if-empty "$@"; }
 
-files '*.cpp' '*.h' '*.cu' '*.cuh' | xargs -0 clang-format-19 --dry-run --Werror
-files '*.sh' .ci/run | xargs -0 shellcheck
-files '*.py' | xargs -0 flake8
-files '*.py' ':!tests/' | xargs -0 mypy --cache-dir=build/mypy
-files '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-19 -p build --quiet 2> >(grep -v ' generated\.$' >&2)
+scripts/setup.sh --lint
+files '\.(cpp|h|cu|cuh)$' | each clang-format-19 --dry-run --Werror
+files '\.sh$|^\.ci/run$' | each shellcheck
+files '\.py$' | each flake8
+files '\.py$' | sed '/^tests\//d' | each mypy --cache-dir=build-lint/mypy
+
+cmake --preset lint --log-level=WARNING >/dev/null
+if ((${#named[@]} > 0)); then
+  files '\.(cpp|h)$' | each -n 1 -P "$(nproc)" .deps/clang/bin/clang-tidy -p build-lint --quiet
+else
+  cmake --build --preset lint --parallel "$(nproc)" --target tidy -- -k 0
+fi

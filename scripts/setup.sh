@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Installs whatever the build lacks: Debian's packages, and from conda-forge, into .deps/, the parts of the
-# CUDA toolkit that are absent. With --lint, the linters too. With --all, also the programs that tests/consumers
-# tries gpudiag against, some of which Debian starts as services. Does nothing when all is there.
+# CUDA toolkit that are absent. With --lint, the linters too; with --fuzz, clang and libFuzzer. With --all, both,
+# and the programs that tests/consumers tries gpudiag against, some of which Debian starts as services.
+# Does nothing when all is there.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -13,7 +14,10 @@ if [[ ${1-} == --all ]]; then
     fonts-dejavu-core man-db file)
 fi
 if [[ ${1-} == --lint || ${1-} == --all ]]; then
-  packages+=(git clang-format-19 clang-tidy-19 shellcheck flake8 mypy)
+  packages+=(git clang-format-19 shellcheck flake8 mypy)
+fi
+if [[ ${1-} == --fuzz || ${1-} == --all ]]; then
+  packages+=(clang-19 libclang-rt-19-dev lld-19 llvm-19)
 fi
 
 install_debian_packages() {
@@ -80,4 +84,9 @@ has_part debugger include/cudadebugger.h CUDBG_EXCEPTION_WARP_MMU_FAULT || from_
 has_part nvdisasm bin/nvdisasm || from_conda_forge nvdisasm --no-deps cuda-nvdisasm
 if [[ ${1-} == --all && ! -x .deps/actionlint/bin/actionlint ]]; then
   from_conda_forge actionlint --no-deps actionlint
+fi
+# This clang-tidy does not search system headers, which is where Debian's older one spends most of its time.
+# clang-22 brings the compiler's own headers.
+if [[ ${1-} == --lint || ${1-} == --all ]] && [[ ! -x .deps/clang/bin/clang-tidy-22 ]]; then
+  from_conda_forge clang clang-tools=22.1.0 clang-22=22.1.0
 fi

@@ -1,6 +1,8 @@
 # Each folder is a library, and may use only those above it. tests/layout refuses an include that points
-# the other way.
+# the other way. The files of a folder are compiled as one, so their private names must differ.
 set(GPUDIAG_LAYERS base contract knowledge model read collect diagnose render redact commands)
+
+add_precompiled_headers(common_headers ${GPUDIAG_COMMON_HEADERS})
 
 set(above project_headers)
 foreach(layer IN LISTS GPUDIAG_LAYERS)
@@ -8,12 +10,18 @@ foreach(layer IN LISTS GPUDIAG_LAYERS)
   if(sources)
     add_library(gpudiag_${layer} STATIC ${sources})
     target_link_libraries(gpudiag_${layer} PUBLIC ${above})
+    target_precompile_headers(gpudiag_${layer} REUSE_FROM common_headers)
+    compile_each_folder_as_one(gpudiag_${layer})
   else()
     add_library(gpudiag_${layer} INTERFACE)
     target_link_libraries(gpudiag_${layer} INTERFACE ${above})
   endif()
   set(above gpudiag_${layer})
 endforeach()
+
+# Each of these has a private name that is also in use elsewhere in its folder.
+set_source_files_properties(knowledge/case_table.cpp read/dump/line_table.cpp read/sass/fault_path.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 target_link_libraries(gpudiag_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json PkgConfig::nettle
                       PRIVATE PkgConfig::matchers archive)
@@ -24,10 +32,3 @@ target_link_libraries(gpudiag_commands PRIVATE spdlog::spdlog)
 # All of gpudiag but its command line.
 add_library(gpudiag_core INTERFACE)
 target_link_libraries(gpudiag_core INTERFACE gpudiag_commands)
-
-target_precompile_headers(gpudiag_base PRIVATE <algorithm> <chrono> <filesystem> <functional> <map> <optional> <ranges>
-                          <set> <string> <vector> <fmt/format.h> <fmt/ranges.h>)
-foreach(layer knowledge model read collect diagnose render redact commands)
-  target_precompile_headers(gpudiag_${layer} PRIVATE <algorithm> <chrono> <filesystem> <functional> <map> <optional>
-                            <ranges> <set> <string> <vector> <fmt/format.h> <fmt/ranges.h>)
-endforeach()

@@ -2,37 +2,43 @@ find_package(GTest REQUIRED)
 find_path(VALIJSON_INCLUDE_DIR valijson/validator.hpp REQUIRED)
 include(GoogleTest)
 
+# The tests' own code gains nothing from optimisation, and compiles in half the time without it.
+add_precompiled_headers(test_headers ${GPUDIAG_COMMON_HEADERS} <gmock/gmock.h> <gtest/gtest.h>)
+target_link_libraries(test_headers PRIVATE GTest::gmock)
+target_compile_options(test_headers PRIVATE -O0)
+
+function(compile_as_test target)
+  target_compile_options(${target} PRIVATE -O0)
+  target_precompile_headers(${target} REUSE_FROM test_headers)
+endfunction()
+
 add_library(test_support STATIC support/command.cpp support/schema.cpp)
+compile_as_test(test_support)
 target_include_directories(test_support PUBLIC . SYSTEM PRIVATE "${VALIJSON_INCLUDE_DIR}")
 target_compile_definitions(test_support PRIVATE VALIJSON_USE_EXCEPTIONS=1)
 target_link_libraries(test_support PUBLIC gpudiag_core GTest::gmock)
 
-# The tests' own code gains nothing from optimisation, and compiles in half the time without it.
 function(add_test_program name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE test_support)
-  target_compile_options(${name} PRIVATE -O0)
+  compile_as_test(${name})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 endfunction()
-target_compile_options(test_support PRIVATE -O0)
 
 add_subdirectory(stand_ins)
-
-list(GET GPUDIAG_SUPPORTED_GPUS -1 newest_gpu)
-add_custom_command(OUTPUT printing.cubin DEPENDS recorder/printing.cu
-  COMMAND "${CMAKE_CUDA_COMPILER}" -cubin -arch=sm_${newest_gpu} "${CMAKE_CURRENT_SOURCE_DIR}/recorder/printing.cu" -o printing.cubin)
+add_subdirectory(recorder)
 
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
-list(FILTER sources EXCLUDE REGEX "/tests/gpu/")
-add_test_program(unit-tests ${sources} support/fake_program.cpp printing.cubin)
+list(FILTER sources EXCLUDE REGEX "/tests/(gpu|recorder)/[^/]*$")
+add_test_program(unit-tests ${sources} support/fake_program.cpp)
 target_link_libraries(unit-tests PRIVATE recorder GTest::gtest_main)
 target_compile_definitions(unit-tests PRIVATE TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}" TESTS_BUILD_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 find_program(NVDISASM nvdisasm HINTS "${PROJECT_SOURCE_DIR}/.deps/nvdisasm/bin" "${CUDAToolkit_BIN_DIR}" REQUIRED)
 list(JOIN GPUDIAG_SUPPORTED_GPUS "," supported)
 set_source_files_properties(sass/nvdisasm_test.cpp run/toolchain_test.cpp PROPERTIES COMPILE_DEFINITIONS
                             "NVCC=\"${CMAKE_CUDA_COMPILER}\";NVDISASM=\"${NVDISASM}\";SUPPORTED_GPUS=${supported}")
-set_source_files_properties(symbols/host_symbols_test.cpp PROPERTIES COMPILE_OPTIONS "-g;-O1")
-add_dependencies(unit-tests product stand_ins)
+set_source_files_properties(symbols/host_symbols_test.cpp PROPERTIES COMPILE_OPTIONS "-g;-O1" SKIP_PRECOMPILE_HEADERS ON)
+add_dependencies(unit-tests product stand_ins printing_cubin)
 gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST TEST_FILTER "-Alone*" PROPERTIES TIMEOUT 300)
 # These leave a probe that cannot be killed, which every other gpudiag on the machine would report.
 gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST TEST_FILTER "Alone*" PROPERTIES TIMEOUT 300 RUN_SERIAL ON)

@@ -15,14 +15,20 @@ fail() {
   exit 1
 }
 
+# Runs a command that sees an empty folder in place of the checkout, as on a machine that has none.
+without_checkout() {
+  # shellcheck disable=SC2016 # They are the inner shell's arguments.
+  "${as_root[@]}" unshare --mount sh -c 'mount -t tmpfs none "$0" && exec "$@"' "$checkout" "$@"
+}
+
 # use PROGRAM
 use() (
   cd "$scratch"
-  "$1" --version
-  "$1" run all --replay >replay.txt || fail "$1 does not pass the replay"
-  "$1" explain --json job.log job.core.xz >report.json && fail "$1 finds no fault"
+  without_checkout "$1" --version
+  without_checkout "$1" run all --replay >replay.txt || fail "$1 does not pass the replay"
+  without_checkout "$1" explain --json job.log job.core.xz >report.json && fail "$1 finds no fault"
   grep -q '"code": "illegal-address"' report.json || fail "$1 does not name the fault"
-  "$1" exec -- true || fail "$1 cannot run a program"
+  without_checkout "$1" exec -- true || fail "$1 cannot run a program"
 )
 
 # inspect FOLDER
@@ -52,9 +58,6 @@ use /usr/bin/gpudiag
 dpkg --listfiles gpudiag | grep -x /usr/share/man/man1/gpudiag.1 || fail "the .deb lacks the man page"
 test -s /usr/share/bash-completion/completions/gpudiag || fail "the .deb lacks the completion"
 
-git clone --quiet "file://$checkout" "$scratch/source"
-GPUDIAG_PRESET=dev "$scratch/source/scripts/build.sh" product
-cmake --install "$scratch/source/build-dev" --component product --strip --prefix "$scratch/built" >/dev/null
-rm -rf "$scratch/source"
+cmake --install build --component product --strip --prefix "$scratch/built" >/dev/null
 use "$scratch/built/bin/gpudiag"
 echo "packages: all three work"

@@ -169,6 +169,8 @@ class Tap {
 };
 
 constinit std::atomic<Tap*> active_tap = nullptr;
+// A forked child keeps this pointer, or LeakSanitizer would fail it for a leak that is ours.
+[[gnu::used]] constinit Tap* made_tap = nullptr;
 
 // Calls that arrive while another is in progress are the driver's, a profiler's, or another library's.
 constinit thread_local bool inside_tap = false;
@@ -200,7 +202,7 @@ void start() {
   const char* folder = std::getenv(live::kFolderVariable);
   if (folder == nullptr) return;
   try {
-    active_tap = new Tap(folder);
+    active_tap = made_tap = new Tap(folder);
   } catch (const std::exception&) {
     live::leave_marker(folder, ENOMEM, live::kRefused);
   }

@@ -16,6 +16,8 @@ namespace {
 
 // Never destroyed, since a program may call CUDA from its last destructor.
 std::atomic<Recorder*> active_tap = nullptr;
+// A forked child keeps this pointer, or LeakSanitizer would fail it for a leak that is ours.
+[[gnu::used]] Recorder* made_tap = nullptr;
 
 // NVIDIA does not support driver calls from inside a callback. They work on driver 580 as long as the
 // callbacks that they cause in turn are ignored.
@@ -101,7 +103,7 @@ void start() {
   }
   // A forked child has no mapping of the ring, and may have inherited the tap's locks while they were held.
   pthread_atfork(nullptr, nullptr, [] { active_tap = nullptr; });
-  active_tap = new Recorder(std::move(ring), loaded_driver(find_in_driver), true);
+  active_tap = made_tap = new Recorder(std::move(ring), loaded_driver(find_in_driver), true);
 }
 
 }  // namespace

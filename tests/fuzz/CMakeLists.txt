@@ -1,25 +1,18 @@
-# The way from a dump's bytes to its text, built once more with sanitizers.
-set(src "${PROJECT_SOURCE_DIR}/src")
-file(GLOB sources CONFIGURE_DEPENDS "${src}/read/dump/*.cpp" "${src}/read/sass/*.cpp")
-list(FILTER sources EXCLUDE REGEX dump_file)
-foreach(name IN ITEMS diagnose/process/arguments diagnose/process/dump_rules diagnose/process/fault_causes diagnose/process/guilty_thread diagnose/process/known_memory
-                      render/finding_text read/symbols/inline_chain read/symbols/signature)
-  list(APPEND sources "${src}/${name}.cpp")
-endforeach()
+# The programs NAME-fuzz need clang and an instrumented src/, which the `fuzz` preset gives. Other builds know
+# the sources only so that they can be linted.
+add_library(fuzzing OBJECT EXCLUDE_FROM_ALL fuzzing.cpp)
+target_link_libraries(fuzzing PUBLIC gpudiag_core)
+target_precompile_headers(fuzzing REUSE_FROM common_headers)
 
-add_executable(dump-fuzz dump_fuzz.cpp)
-add_library(sanitized OBJECT ${sources})
-set_target_properties(sanitized PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # Or the linter would see each twice.
-target_compile_options(sanitized PUBLIC -O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
-target_link_options(sanitized PUBLIC -fsanitize=address,undefined)
-target_link_libraries(sanitized PUBLIC gpudiag_core)
-target_link_libraries(dump-fuzz PRIVATE sanitized)
-
-set(corpus)
-foreach(name IN ITEMS inlined inlined-debug calls-rdc predicated two-places nested-assert h200-last-store h200-hang h200-shared)
-  set(packed "${PROJECT_SOURCE_DIR}/tests/fixtures/dumps/${name}.core.xz")
-  add_custom_command(OUTPUT ${name}.core COMMAND xz -dc "${packed}" > ${name}.core DEPENDS "${packed}")
-  list(APPEND corpus ${name}.core)
+add_custom_target(fuzzers)
+file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cpp)
+foreach(source IN LISTS sources)
+  get_filename_component(stem "${source}" NAME_WE)
+  string(REPLACE "_" "-" name "${stem}")
+  add_executable(${name} EXCLUDE_FROM_ALL "${source}")
+  target_link_libraries(${name} PRIVATE fuzzing)
+  target_precompile_headers(${name} REUSE_FROM common_headers)
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+  add_dependencies(fuzzers ${name})
 endforeach()
-target_sources(dump-fuzz PRIVATE ${corpus})
-add_test(NAME dump-fuzz COMMAND dump-fuzz 1 1500 ${corpus})

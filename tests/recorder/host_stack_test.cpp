@@ -32,12 +32,14 @@ class Maze {
   [[gnu::noinline]] void compare() {
     format::Frames walked{};
     stack_->walk(walked, random_() % 4);
-    std::array<void*, std::tuple_size_v<format::Frames>> unwound{};
+    std::array<void*, std::tuple_size_v<format::Frames> + 1> unwound{};
     backtrace(unwound.data(), unwound.size());
+    // A sanitizer adds a frame of its own to glibc's answer.
+    const std::size_t first = unwound[1] == __builtin_return_address(0) ? 1 : 2;
     // A walk that had to unwind begins a few frames further in.
-    const auto* caller = std::ranges::find(walked, reinterpret_cast<std::uintptr_t>(unwound[1]));
+    const auto* caller = std::ranges::find(walked, reinterpret_cast<std::uintptr_t>(unwound.at(first)));
     ASSERT_LT(caller - walked.begin(), 6);
-    for (std::size_t i = 1; caller != walked.end(); ++i)
+    for (std::size_t i = first; caller != walked.end(); ++i)
       ASSERT_EQ(*caller++, reinterpret_cast<std::uintptr_t>(unwound.at(i)));
   }
 

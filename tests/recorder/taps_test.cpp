@@ -1,0 +1,100 @@
+// Both taps, end to end: the real gpudiag, the real libraries, a real program, and stand_ins/cupti.cpp for
+// the driver. This file is also built with sanitizers, and is then given a program and taps that have them.
+#include <cupti.h>
+
+#include "support/exec.h"
+
+namespace gpudiag::test {
+namespace {
+
+class Tap : public testing::Test {
+ protected:
+  // `words` are those of stand_ins/program.cpp, and `settings` are NAME=VALUE.
+  Execution run(const Words& options, const Words& words, const Words& settings = {}) {
+    const Words command = Words{"env", "LD_PRELOAD=" PRELOAD_TAP} + settings + Words{TAPPED_PROGRAM} + words;
+    Execution ran = exec_in(
+        folder_.path(), options, command,
+        {{"LD_LIBRARY_PATH", TESTS_BUILD_DIR "/stand_ins"}, {"CUDA_MPS_PIPE_DIRECTORY", folder_.path()}});
+    EXPECT_THAT(ran.err, Not(testing::ContainsRegex("Sanitizer|runtime error")));
+    return ran;
+  }
+
+  Execution trace(const Words& words, const Words& settings = {}) {
+    return run({"--mode", "trace"}, words, settings + Words{"CUDA_INJECTION64_PATH=" TRACE_TAP});
+  }
+
+ private:
+  ScratchFolder folder_ = scratch();
+};
+
+using TraceTap = Tap;
+using PreloadTap = Tap;
+
+TEST_F(TraceTap, names_the_first_launch_that_never_finished_and_lets_the_program_see_its_error) {
+  const Execution ran = trace({"start", "good=2", "fault", "good=3", "wait=9"});
+  EXPECT_EQ(ran.status, 9);
+  EXPECT_EQ(ran.root().code, "illegal-address");
+  EXPECT_THAT(ran.kernel().name, HasSubstr("bad_load"));
+  EXPECT_EQ(ran.kernel().launch, 3U);
+  EXPECT_THAT(ran.kernel().launched_from, has_line("// guilty"));
+}
+
+TEST_F(TraceTap, finds_nothing_in_a_healthy_program) {
+  const Execution ran = trace({"start", "good=5", "wait", "free", "say=1"});
+  EXPECT_EQ(ran.status, 0);
+  EXPECT_EQ(ran.out, "1\n");
+  EXPECT_THAT(ran.saved.findings, IsEmpty());
+  EXPECT_EQ(ran.saved.program.value().launches, 5U);
+}
+
+// There are more launches than the ring holds.
+TEST_F(TraceTap, counts_every_launch_of_four_threads) {
+  const Execution ran = trace({"start", "threads=1000", "fault", "wait"});
+  EXPECT_EQ(ran.status, 0);
+  EXPECT_EQ(ran.kernel().launch, 4001U);
+}
+
+TEST_F(TraceTap, lets_go_in_a_forked_child) {
+  const Execution ran = trace({"start", "good=2", "fork", "good=1", "wait"});
+  EXPECT_EQ(ran.status, 0);
+  EXPECT_EQ(ran.saved.program.value().launches, 3U);
+}
+
+TEST_F(TraceTap, records_a_refused_allocation) {
+  const Execution ran = trace({"start", "allocate=64", "exit=1"});
+  EXPECT_EQ(ran.root().code, "out-of-memory");
+}
+
+TEST_F(TraceTap, beside_a_profiler_says_that_it_was_refused) {
+  const Execution ran = trace({"start", "good=2", "say=1"}, {"STAND_IN_PROFILER=1"});
+  EXPECT_EQ(ran.status, 0);
+  EXPECT_EQ(ran.out, "1\n");
+  EXPECT_THAT(ran.err, HasSubstr("CUPTI refused the recorder with error " +
+                                 std::to_string(CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)));
+}
+
+// NVIDIA's own CUPTI will not work with a stand-in for the driver. The sanitizers forbid RTLD_DEEPBIND.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+TEST_F(TraceTap, refused_by_the_real_cupti_leaves_the_program_running) {
+  const Execution ran = trace({"start", "good=2", "say=1"}, {"STAND_IN_REAL_CUPTI=1"});
+  EXPECT_EQ(ran.status, 0);
+  EXPECT_EQ(ran.out, "1\n");
+  EXPECT_THAT(ran.err, HasSubstr("CUPTI refused the recorder"));
+}
+#endif
+
+TEST_F(PreloadTap, counts_every_launch_of_four_threads_and_none_of_a_forked_child) {
+  const Execution ran = run({"--mode", "dump"}, {"start", "look-up=1", "threads=1000", "fork", "wait"});
+  EXPECT_EQ(ran.status, 0);
+  EXPECT_EQ(ran.saved.program.value().launches, 4000U);
+}
+
+TEST_F(PreloadTap, guards_allocations_and_leaves_breadcrumbs_while_it_records_a_fault) {
+  const Execution ran = run({"--mode", "dump", "--guard", "--hang-after", "1m"},
+                            {"start", "threads=10", "free", "fault", "wait=9"});
+  EXPECT_EQ(ran.status, 9);
+  EXPECT_EQ(ran.kernel().launch, 41U);
+}
+
+}  // namespace
+}  // namespace gpudiag::test
