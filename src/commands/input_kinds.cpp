@@ -36,6 +36,8 @@ const Pattern kPackedData = R"((?s)^PK\x03\x04.{26}[^\x00]{0,255}?(?:data\.pkl|\
 // A report, or a file of the job's own, may have the same name. One that is damaged still counts.
 bool holds(const fs::path& folder, std::string_view name) {
   const Result<MappedFile> file = MappedFile::open(folder / name);
+  constexpr std::string_view kUsualStart = "{\n  \"evidence_version\":";
+  if (file && file->bytes().starts_with(kUsualStart)) return true;  // A job may have thousands to look at.
   const Result<Json> json = file ? parse_json(file->bytes()) : file.error();
   return json ? json->contains("evidence_version") : is_there(folder / name);
 }

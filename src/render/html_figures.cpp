@@ -39,6 +39,22 @@ std::string gap_cell(std::uint64_t from, std::uint64_t to) {
   return to <= from ? "" : fmt::format(R"(<td class="gap">{}</td>)", words::counted(to - from, "byte"));
 }
 
+// A browser cannot show many more tiles than this, so a larger fleet has them only for its worst nodes.
+std::vector<const FleetNode*> nodes_to_show(const Fleet& fleet) {
+  constexpr std::size_t kMostTiles = 20'000;
+  std::vector<const FleetNode*> shown;
+  if (fleet.nodes.size() <= kMostTiles) {
+    for (const FleetNode& node : fleet.nodes) shown.push_back(&node);
+    return shown;
+  }
+  for (const Status status : {Status::fail, Status::warn, Status::unknown, Status::pass}) {
+    for (const FleetNode& node : fleet.nodes) {
+      if (node.status == status && shown.size() < kMostTiles) shown.push_back(&node);
+    }
+  }
+  return shown;
+}
+
 }  // namespace
 
 std::string timeline_figure(const Finding& finding) {
@@ -107,8 +123,10 @@ std::string memory_figure(const Finding& finding) {
 std::string fleet_figure(const Fleet& fleet) {
   constexpr auto kSigns =
       name_list("", "!", "&times;", "?", "-");  // For those who cannot tell the colours apart.
+  const std::vector<const FleetNode*> shown = nodes_to_show(fleet);
   std::string tiles;
-  for (const FleetNode& node : fleet.nodes) {
+  for (const FleetNode* each : shown) {
+    const FleetNode& node = *each;
     tiles += fmt::format(R"(<div class="node {0}" title="{0}: {1}"><span>{2}</span><div>)",
                          name_of(node.status), markup_text(node.summary), markup_text(node.host));
     for (const Status gpu : node.gpus)
@@ -117,7 +135,9 @@ std::string fleet_figure(const Fleet& fleet) {
                                : "</div></div>";
   }
   return fmt::format(
-      R"(<figure><figcaption>A tile for each node, and a square for each of its GPUs: ! warns, &times; fails</figcaption><div class="fleet">{}</div></figure>)",
+      R"(<figure><figcaption>A tile for each {}, and a square for each of its GPUs: ! warns, &times; fails</figcaption><div class="fleet">{}</div></figure>)",
+      shown.size() == fleet.nodes.size() ? "node"
+                                         : fmt::format("of the worst {} nodes", words::number(shown.size())),
       tiles);
 }
 

@@ -26,24 +26,30 @@ void join_the_closest(std::vector<LogEvent>& spells) {
   spells.erase(spells.begin() + static_cast<std::ptrdiff_t>(closest + 1));
 }
 
-}  // namespace
-
-std::string EventTally::key_of(const LogEvent& event) {
-  const LogFacts& facts = event.facts;
-  std::string key = kind_of(event);
-  std::unordered_set<std::string>& kinds = kinds_[event.role];
-  if (kinds.size() < kMostKindsOfARole) kinds.insert(key);
-  // Past the limit, events are told apart only by what a verdict rests on.
-  if (!kinds.contains(key))
-    key = fmt::format("{} {} {} {}", event.code, static_cast<int>(event.role), facts.xid.value_or(0),
-                      facts.needs_reset);
-  if (!is_of_a_node(event)) return key;
-  // A rank's host may be named only further down.
-  return key + "\n" + (facts.host.empty() ? std::to_string(facts.rank.value_or(-1)) : facts.host);
+// Past the limit, events are told apart only by what a verdict rests on.
+std::string rough_kind_of(const LogEvent& event) {
+  return fmt::format("{} {} {} {}", event.code, static_cast<int>(event.role), event.facts.xid.value_or(0),
+                     event.facts.needs_reset);
 }
 
+// A rank's host may be named only further down.
+std::string node_of(const LogEvent& event) {
+  const LogFacts& facts = event.facts;
+  if (!is_of_a_node(event)) return {};
+  return "\n" + (facts.host.empty() ? std::to_string(facts.rank.value_or(-1)) : facts.host);
+}
+
+}  // namespace
+
 void EventTally::add(LogEvent event) {
-  std::vector<LogEvent>& spells = spells_[key_of(event)];
+  const std::string kind = kind_of(event);
+  std::unordered_set<std::string>& kinds = kinds_[event.role];
+  if (kinds.size() < kMostKindsOfARole) kinds.insert(kind);
+  const bool has_room = kinds.contains(kind);
+  if (!has_room && event.notes.empty())
+    event.notes = {
+        "the log has very many different errors, so what is counted here may include others like it"};
+  std::vector<LogEvent>& spells = spells_[(has_room ? kind : rough_kind_of(event)) + node_of(event)];
   const auto same = std::find_if(spells.rbegin(), spells.rend(),
                                  [&](const LogEvent& spell) { return !are_apart(spell, event); });
   if (same != spells.rend()) {

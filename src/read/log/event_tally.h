@@ -21,8 +21,6 @@ class EventTally {
   [[nodiscard]] LogEvidence evidence() const;
 
  private:
-  std::string key_of(const LogEvent& event);
-
   LogEvidence evidence_;  // Without its events.
   std::map<std::string, std::vector<LogEvent>> spells_;
   std::map<Role, std::unordered_set<std::string>> kinds_;
