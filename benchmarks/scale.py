@@ -64,8 +64,9 @@ def main(gpudiag: str) -> None:
         compare(gpudiag, Path(scratch, "logs"), write_logs, ["grep", "-iE", "error|assert"])
         saved = Path(scratch, "fleet.json")
         expecting = [gpudiag, "explain", str(SAMPLES / "check/report.json"), "--expect-hosts=n[0000001-1000000]"]
-        for options in ([], ["--json"], ["--format=html"], ["--format=markdown"], ["-o", str(saved)]):
-            print("a million hosts {}: {:.2f} s, {:.0f} MB".format(options[:1], *measure(expecting + options)))
+        for option in ("--format=text", "--format=json", "--format=html", f"--output={saved}"):
+            seconds, megabytes = measure([*expecting, option])
+            print(f"a million hosts, {option}: {seconds:.2f} s, {megabytes:.0f} MB")
         seconds, megabytes = measure([gpudiag, "explain", str(saved)])
         others, their_megabytes = measure(["jq", ".verdict.status", str(saved)])
         print(f"their report of {saved.stat().st_size / 1e6:.0f} MB: {seconds:.2f} s, {megabytes:.0f} MB;"
