@@ -1,7 +1,9 @@
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
-set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+# The hot loops are in the libraries that search, unpack and hash, so -O2 would buy little for its longer
+# build. The recorder, which is on the path of every launch, asks for -O2 itself.
+set(CMAKE_CXX_FLAGS_RELEASE "-O1")
 set(CMAKE_CXX_FLAGS_DEBUG "-g1 -D_GLIBCXX_ASSERTIONS")
 # The GPU programs are the same in every kind of build, since their failures must be.
 set(CMAKE_CUDA_FLAGS_RELEASE "")
