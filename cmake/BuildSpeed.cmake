@@ -1,15 +1,16 @@
 # Most of the compiler's time goes into the libraries' templates, and it repeats that work for every file.
 # The two functions here make it do the work less often.
 #
-# THE FILES OF ONE FOLDER OF src/, AND THOSE OF cmd/, ARE COMPILED AS ONE (a unity build). So a name in an
-# anonymous namespace must be unique within its folder. scripts/lint.sh still parses each file alone, with no
-# precompiled header, and so finds a missing #include.
+# THE FILES OF ONE FOLDER ARE COMPILED AS ONE (a unity build). So a name in an anonymous namespace must be unique
+# within its folder. `scripts/lint.sh FILE` parses a file alone, with no precompiled header, and so finds a missing
+# #include.
 option(GPUDIAG_UNITY "Compile the files of each folder as one" ON)
 
 function(compile_each_folder_as_one target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${GPUDIAG_UNITY} UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(RELATIVE_PATH folder BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
     string(REPLACE "/" "_" group "${folder}")

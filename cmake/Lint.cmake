@@ -1,23 +1,34 @@
-# The target `tidy` runs clang-tidy on each source file that has changed, or whose headers have. It needs the
+# The target `tidy` runs clang-tidy on each folder in which a file has changed, or one of its headers. It needs the
 # `lint` preset, whose compile_commands.json has every file on its own.
 set(clang_tidy "${PROJECT_SOURCE_DIR}/.deps/clang/bin/clang-tidy")
+set(script "${PROJECT_SOURCE_DIR}/scripts/tidy-as-one.sh")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
      benchmarks/*.cpp cases/*.cpp cmd/*.cpp examples/*.cpp probes/*.cpp src/*.cpp tests/*.cpp)
 
-set(stamps "")
+# The files of these belong to different programs, so each is linted alone.
+set(mixed_folders probes/node tests/fuzz tests/stand_ins tests/support)
+
+set(groups "")
 foreach(source IN LISTS sources)
-  set(stamp "${PROJECT_BINARY_DIR}/tidy/${source}.passed")
-  cmake_path(GET stamp PARENT_PATH folder)
-  file(MAKE_DIRECTORY "${folder}")
-  # clang-tidy drops the usual -MD, but not what -Wp hands to the preprocessor.
-  string(REPLACE " " "\\ " escaped_stamp "${stamp}")
+  cmake_path(GET source PARENT_PATH group)
+  if(group IN_LIST mixed_folders)
+    set(group "${source}")
+  endif()
+  list(APPEND groups "${group}")
+  list(APPEND files_of_${group} "${PROJECT_SOURCE_DIR}/${source}")
+endforeach()
+list(REMOVE_DUPLICATES groups)
+
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/tidy")
+set(stamps "")
+foreach(group IN LISTS groups)
+  string(MAKE_C_IDENTIFIER "${group}" name)
+  set(stamp "${PROJECT_BINARY_DIR}/tidy/${name}")
   add_custom_command(OUTPUT "${stamp}"
-    COMMAND "${clang_tidy}" -p . --quiet "--extra-arg=-Wp,-dependency-file,${stamp}.d,-MT,${escaped_stamp}"
-            "${PROJECT_SOURCE_DIR}/${source}"
-    COMMAND touch "${stamp}"
-    DEPENDS "${source}" .clang-tidy cmake/CompilerSettings.cmake "${clang_tidy}"
+    COMMAND "${script}" "${clang_tidy}" "${stamp}" ${files_of_${group}}
+    DEPENDS ${files_of_${group}} .clang-tidy cmake/CompilerSettings.cmake "${clang_tidy}" "${script}"
     DEPFILE "${stamp}.d"
-    COMMENT "clang-tidy ${source}"
+    COMMENT "clang-tidy ${group}"
     VERBATIM)
   list(APPEND stamps "${stamp}")
 endforeach()

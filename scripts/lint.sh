@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # lint.sh [FILE...]: checks the format of C++ and CUDA, and lints the C++, the Python and the scripts.
-# Without files it takes all, and clang-tidy skips those that have not changed since they passed.
+# Without files it takes all, and clang-tidy skips the folders that have not changed since they passed.
 # clang-tidy cannot parse this toolkit's CUDA, so .cu files rely on nvcc's warnings (GPUDIAG_WERROR).
 set -euo pipefail
 root=$(realpath "$(dirname "$0")/..")

@@ -19,10 +19,6 @@ foreach(layer IN LISTS GPUDIAG_LAYERS)
   set(above gpudiag_${layer})
 endforeach()
 
-# Each of these has a private name that is also in use elsewhere in its folder.
-set_source_files_properties(knowledge/case_table.cpp read/dump/line_table.cpp read/sass/fault_path.cpp
-                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-
 target_link_libraries(gpudiag_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json PkgConfig::nettle
                       PRIVATE PkgConfig::matchers archive)
 target_link_libraries(gpudiag_read PUBLIC dump_headers PRIVATE PkgConfig::libdw PkgConfig::matchers archive)

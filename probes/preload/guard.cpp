@@ -97,7 +97,7 @@ std::optional<CUresult> Guard::allocate(CUdeviceptr* address, std::size_t bytes,
       driver_->total_memory(&total, device) != CUDA_SUCCESS || bytes > total) {
     return std::nullopt;
   }
-  const std::lock_guard guard(lock_);
+  const std::scoped_lock guard(lock_);
   GuardedAllocation block{.bytes = bytes, .context = context};
   const std::size_t usable = rounded_up(bytes, alignment);
   const CUresult result =
@@ -165,7 +165,7 @@ std::optional<CUresult> Guard::free(CUdeviceptr address, CUstream stream) {
 }
 
 std::optional<CUresult> Guard::range_of(CUdeviceptr address, CUdeviceptr* base, std::size_t* bytes) {
-  const std::lock_guard guard(lock_);
+  const std::scoped_lock guard(lock_);
   auto block = blocks_.upper_bound(address);
   if (block == blocks_.begin()) return std::nullopt;
   --block;
@@ -176,7 +176,7 @@ std::optional<CUresult> Guard::range_of(CUdeviceptr address, CUdeviceptr* base, 
 }
 
 void Guard::context_destroyed(std::uint32_t context) {
-  const std::lock_guard guard(lock_);
+  const std::scoped_lock guard(lock_);
   for (auto block = blocks_.begin(); block != blocks_.end();)
     block = block->second.context == context ? release(block) : std::next(block);
 }

@@ -100,7 +100,7 @@ class Tap {
       case CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRetain: {
         const auto& retain = as<cuDevicePrimaryCtxRetain_params>(call.parameters);
         prepare_printf(*retain.pctx);
-        const std::lock_guard guard(lock_);
+        const std::scoped_lock guard(lock_);
         primary_contexts_[retain.dev] = id_of(*retain.pctx);
         break;
       }
@@ -129,7 +129,7 @@ class Tap {
     unsigned flags = 0;
     int active = 1;
     FIND(cuDevicePrimaryCtxGetState)(device, &flags, &active);
-    const std::lock_guard guard(lock_);
+    const std::scoped_lock guard(lock_);
     if (const auto primary = primary_contexts_.find(device);
         active == 0 && primary != primary_contexts_.end()) {
       context_ended(primary->second);

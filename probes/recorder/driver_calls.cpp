@@ -5,7 +5,7 @@
 namespace gpudiag::recorder {
 namespace {
 
-using Kind = format::AllocationKind;
+using format::AllocationKind;
 
 std::uint64_t address(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 std::uint64_t address(CUdeviceptr pointer) { return pointer; }
@@ -114,12 +114,13 @@ Request decode_allocation(std::uint32_t id, const void* parameters, bool succeed
     case CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2:
     case CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged: {
       const auto& p = as<cuMemAlloc_v2_params>(parameters);
-      const Kind kind = id == CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2 ? Kind::kDevice : Kind::kManaged;
+      const AllocationKind kind =
+          id == CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2 ? AllocationKind::kDevice : AllocationKind::kManaged;
       return AllocationRequest{kind, output(p.dptr), p.bytesize};
     }
     case CUPTI_DRIVER_TRACE_CBID_cuMemAllocPitch_v2: {
       const auto& p = as<cuMemAllocPitch_v2_params>(parameters);
-      return AllocationRequest{Kind::kDevice, output(p.dptr),
+      return AllocationRequest{AllocationKind::kDevice, output(p.dptr),
                                (succeeded ? *p.pPitch : p.WidthInBytes) * p.Height};
     }
     case CUPTI_DRIVER_TRACE_CBID_cuMemAllocAsync:
@@ -127,22 +128,22 @@ Request decode_allocation(std::uint32_t id, const void* parameters, bool succeed
     case CUPTI_DRIVER_TRACE_CBID_cuMemAllocFromPoolAsync:
     case CUPTI_DRIVER_TRACE_CBID_cuMemAllocFromPoolAsync_ptsz: {
       const auto& p = as<cuMemAllocAsync_params>(parameters);
-      return AllocationRequest{Kind::kStreamOrdered, output(p.dptr), p.bytesize};
+      return AllocationRequest{AllocationKind::kStreamOrdered, output(p.dptr), p.bytesize};
     }
     case CUPTI_DRIVER_TRACE_CBID_cuMemCreate:
-      return AllocationRequest{Kind::kMapped, 0, as<cuMemCreate_params>(parameters).size};
+      return AllocationRequest{AllocationKind::kMapped, 0, as<cuMemCreate_params>(parameters).size};
     case CUPTI_DRIVER_TRACE_CBID_cuMemMap: {
       const auto& p = as<cuMemMap_params>(parameters);
-      return AllocationRequest{Kind::kMapped, p.ptr, p.size};
+      return AllocationRequest{AllocationKind::kMapped, p.ptr, p.size};
     }
     case CUPTI_DRIVER_TRACE_CBID_cuMemHostAlloc:
     case CUPTI_DRIVER_TRACE_CBID_cuMemAllocHost_v2: {
       const auto& p = as<cuMemAllocHost_v2_params>(parameters);
-      return AllocationRequest{Kind::kPinnedHost, output(p.pp), p.bytesize};
+      return AllocationRequest{AllocationKind::kPinnedHost, output(p.pp), p.bytesize};
     }
     case CUPTI_DRIVER_TRACE_CBID_cuMemHostRegister_v2: {
       const auto& p = as<cuMemHostRegister_v2_params>(parameters);
-      return AllocationRequest{Kind::kPinnedHost, address(p.p), p.bytesize};
+      return AllocationRequest{AllocationKind::kPinnedHost, address(p.p), p.bytesize};
     }
     default:
       return {};

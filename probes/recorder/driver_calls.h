@@ -36,7 +36,7 @@ struct CopyRequest {
 };
 
 struct AllocationRequest {
-  format::AllocationKind kind{};
+  format::AllocationKind kind = format::AllocationKind::kDevice;
   std::uint64_t address = 0;  // 0 until the call has succeeded, and for memory that is not mapped yet.
   std::uint64_t bytes = 0;
 };

@@ -46,8 +46,8 @@ constexpr std::size_t kTextState = 32;
 constexpr std::uint8_t kOwnedByC = 3;  // From this value on, a frame only marks a call from C.
 
 constexpr std::size_t kLibraryFrames = 3;
-constexpr std::size_t kOwnFrames = 2;
-constexpr std::size_t kDeepest = 256;
+constexpr std::size_t kOwnPythonFrames = 2;
+constexpr std::size_t kMostPythonFrames = 256;
 
 template <typename T = const char*>
 T member(const char* object, std::size_t offset) {
@@ -101,7 +101,7 @@ bool PythonStack::walk(format::Frames& frames) {
 
   std::size_t count = 0;
   std::size_t own = 0;
-  for (std::size_t depth = 0; frame != nullptr && depth < kDeepest && own < kOwnFrames;
+  for (std::size_t depth = 0; frame != nullptr && depth < kMostPythonFrames && own < kOwnPythonFrames;
        frame = member(frame, layout.frame_caller), ++depth) {
     if (layout.frame_owner != 0 && member<std::uint8_t>(frame, layout.frame_owner) >= kOwnedByC) continue;
     const char* code = member(frame, layout.frame_code);

@@ -63,7 +63,7 @@ void Recorder::before(const DriverCall& call) {
   const Request request = decode_call(call.callback_id, call.parameters, false);
   if (const auto* launch = std::get_if<LaunchRequest>(&request)) begin_launch(call, *launch);
   if (std::holds_alternative<PrintfLimitRequest>(request)) {
-    const std::lock_guard guard(lock_);
+    const std::scoped_lock guard(lock_);
     note_printf_fifo();
   }
 }
@@ -72,7 +72,7 @@ void Recorder::after(const DriverCall& call, CUresult result) {
   if (open_call.launch != nullptr && open_call.callback_id == call.callback_id) {
     end_launch(call, result);
   } else if (frozen_) {
-    const std::lock_guard guard(lock_);
+    const std::scoped_lock guard(lock_);
     if (format::is_sticky(result)) ++ring_->header().errors_after_fault;
   } else if (!is_answer(result)) {
     record_call(call, decode_call(call.callback_id, call.parameters, result == CUDA_SUCCESS), result);
@@ -162,7 +162,7 @@ void Recorder::end_launch(const DriverCall& call, CUresult result) {
     description.name = call.kernel;
   }
 
-  const std::lock_guard guard(lock_);
+  const std::scoped_lock guard(lock_);
   if (--open_launches_ == 0) settled_.store(ring_->header().launches, std::memory_order_release);
   if (result == CUDA_SUCCESS && !open.request.graph) ++context_of(call.context).kernels_launched;
   if (format::Event& event = *open.launch; event.sequence == open.sequence) {
@@ -209,7 +209,7 @@ void Recorder::record_wait(const DriverCall& call, const WaitRequest& wait) {
       (wait.context != nullptr && driver_.context_id(wait.context, &context) != CUDA_SUCCESS)) {
     return;
   }
-  const std::lock_guard guard(lock_);
+  const std::scoped_lock guard(lock_);
   // A program that polls would fill the ring with one fact.
   if (const decltype(last_wait_) fact = {context, stream, settled}; std::exchange(last_wait_, fact) == fact)
     return;
@@ -231,7 +231,7 @@ void Recorder::record_call(const DriverCall& call, const Request& request, CUres
     if (request.index() == 0) return;
   }
 
-  const std::lock_guard guard(lock_);
+  const std::scoped_lock guard(lock_);
   if (result != CUDA_SUCCESS || copy != nullptr) {
     format::Event& event = new_event(format::kEvents, Kind::kCall, call);
     if (copy != nullptr) {
@@ -331,17 +331,17 @@ void Recorder::note_printf_fifo() {
 }
 
 void Recorder::module_loaded(std::string_view cubin) {
-  const std::lock_guard guard(lock_);
+  const std::scoped_lock guard(lock_);
   kernels_.module_loaded(cubin);
 }
 
 void Recorder::module_unloaded() {
-  const std::lock_guard guard(lock_);
+  const std::scoped_lock guard(lock_);
   kernels_.module_unloaded();
 }
 
 void Recorder::context_destroyed(std::uint32_t context) {
-  const std::lock_guard guard(lock_);
+  const std::scoped_lock guard(lock_);
   if (frozen_) return;  // What the streams and allocations were at the fault is the evidence.
   kernels_.module_unloaded();
   std::erase_if(contexts_, [&](const Context& known) { return known.id == context; });

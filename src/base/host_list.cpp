@@ -90,8 +90,7 @@ std::string compact_hosts(std::span<const std::string> hosts) {
   }
   Names entries;
   for (auto& [around, numbers] : families)
-    entries.push_back(numbers[0].empty() ? around.first
-                                         : around.first + bracketed(std::move(numbers)) + around.second);
+    entries.push_back(numbers[0].empty() ? around.first : around.first + bracketed(numbers) + around.second);
   return fmt::to_string(fmt::join(entries, ","));
 }
 

@@ -22,9 +22,9 @@ bool can_list(const fs::path& folder) {
   return !code && access(folder.c_str(), X_OK) == 0;
 }
 
-bool lies_within(const fs::path& path, const fs::path& folder) {
+bool lies_within(const fs::path& inner, const fs::path& outer) {
   std::error_code code;
-  const fs::path rest = fs::canonical(path, code).lexically_relative(fs::canonical(folder, code));
+  const fs::path rest = fs::canonical(inner, code).lexically_relative(fs::canonical(outer, code));
   return !rest.empty() && *rest.begin() != "..";
 }
 

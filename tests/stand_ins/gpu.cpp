@@ -89,7 +89,7 @@ CUresult cuGetProcAddress(const char* name, void** function, int, cuuint64_t fla
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
   static std::mutex lock;
   static std::set<std::string> names;
-  const std::lock_guard guard(lock);
+  const std::scoped_lock guard(lock);
   *function = reinterpret_cast<CUfunction>(const_cast<char*>(names.emplace(name).first->c_str()));
   return static_cast<CUresult>(setting("STAND_IN_LOAD_ERROR", 0));
 }

@@ -40,7 +40,7 @@ constexpr recorder::Driver kDriver = {
         },
     .write_value =
         [](CUstream stream, CUdeviceptr word, cuuint32_t value, unsigned /*flags*/) {
-          const std::lock_guard guard(gpu_lock);
+          const std::scoped_lock guard(gpu_lock);
           gpu().queues[stream].emplace_back(word, value);
           return CUDA_SUCCESS;
         },

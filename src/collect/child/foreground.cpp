@@ -8,6 +8,7 @@
 #include <fstream>
 #include <sstream>
 #include <thread>
+#include <utility>
 
 namespace gpudiag {
 namespace {
@@ -94,7 +95,7 @@ void Foreground::relay_signals(bool hold) {
     const bool from_terminal =
         info.ssi_code == SI_KERNEL && number != SIGALRM && (number != SIGHUP || getsid(0) != getpid());
     ctrl_c_ |= from_terminal && number == SIGINT;
-    const bool from_program = info.ssi_code == SI_USER && static_cast<pid_t>(info.ssi_pid) == pid_;
+    const bool from_program = info.ssi_code == SI_USER && std::cmp_equal(info.ssi_pid, pid_);
     if (number != SIGCHLD && !from_terminal && !from_program) arrived.push_back(number);
     any |= number != SIGCHLD;
   }

@@ -159,6 +159,7 @@ double seconds_since(Clock::time_point time) {
 
 BackgroundChild::BackgroundChild(const Child& child) : pid_(start(child)) {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): `*` throws only for an error, which is ruled out first.
 BackgroundChild::~BackgroundChild() {
   if (!pid_) return;
   kill(*pid_, SIGKILL);

@@ -36,7 +36,7 @@ void take_digest(ProcessDigest digest, JobAccount& part) {
   std::ranges::move(digest.findings, std::back_inserter(part.findings));
   std::ranges::move(digest.gaps, std::back_inserter(part.files.missing));
   for (const std::string& file : digest.used)
-    part.files.used.push_back(name.empty() ? file : name + "/" + file);
+    part.files.used.push_back(name.empty() ? file : fmt::format("{}/{}", name, file));
 }
 
 ProcessDigest digest_for(const JobProcess& process) {

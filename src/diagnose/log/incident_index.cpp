@@ -59,7 +59,7 @@ std::vector<std::size_t> IncidentIndex::near(const PlacedEvent& event) const {
     near.insert(near.end(), members.end() - few, members.end());
   }
   std::ranges::sort(near);
-  near.erase(std::unique(near.begin(), near.end()), near.end());
+  near.erase(std::ranges::unique(near).begin(), near.end());
   return near;
 }
 

@@ -106,17 +106,17 @@ void list_grids(const Dump& dump, Finding& finding) {
 
 void describe_access(const MemoryInstruction& instruction, const Guilty& guilty, Finding& finding) {
   Access access{.kind = instruction.kind, .size = instruction.size, .space = instruction.space};
-  const std::optional<AddressRange> range = guilty.thread ? guilty.thread->range : std::nullopt;
-  if (range && range->exact()) access.address = {range->first};
+  const AddressRange* range = guilty.thread && guilty.thread->range ? &*guilty.thread->range : nullptr;
+  if (range != nullptr && range->exact()) access.address = {range->first};
   finding.access = access;
   if (guilty.inferred) {
     finding.confidence = Confidence::likely;
     finding.notes.emplace_back("the thread is inferred from where the addresses of its warp lie");
   }
-  if (range && !range->exact()) {
+  if (range != nullptr && !range->exact()) {
     finding.notes.push_back(fmt::format(
         "the address's lower half was overwritten; it lay in the 4 GiB from {}", words::hex(range->first)));
-  } else if (!range && finding.thread) {
+  } else if (range == nullptr && finding.thread) {
     finding.notes.emplace_back(guilty.thread
                                    ? "the registers no longer hold the address"
                                    : "the registers do not single out the guilty thread or its address");

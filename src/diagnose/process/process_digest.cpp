@@ -85,7 +85,7 @@ ProcessDigest digest_of_process(const ProcessEvidence& evidence, const std::stri
                        .gaps = evidence.gaps,
                        .results_checked = !evidence.value_checks.empty() || !evidence.line_checks.empty()};
   for (const std::string& file : evidence.used)
-    digest.used.push_back(folder.empty() ? file : folder + "/" + file);
+    digest.used.push_back(folder.empty() ? file : fmt::format("{}/{}", folder, file));
   if (const std::optional<Dump>& dump = evidence.dump; dump && dump->gpu)
     digest.node = {.driver = dump->driver, .gpus = {*dump->gpu}};
   const bool was_watched = evidence.witnessed.pid || evidence.outcome;

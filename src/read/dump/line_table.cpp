@@ -11,7 +11,7 @@
 namespace gpudiag::dump {
 namespace {
 
-constexpr std::size_t kLongestName = 4096;
+constexpr std::size_t kLongestText = 4096;
 constexpr std::size_t kLongestChain = 128;
 
 // Reads zeros past the end.
@@ -35,7 +35,7 @@ class Cursor {
   std::string_view text() {
     const std::string_view taken = take(rest_.find('\0'));
     take(1);
-    return taken.substr(0, kLongestName);
+    return taken.substr(0, kLongestText);
   }
 
   std::uint64_t leb128(bool is_signed = false) {
@@ -161,7 +161,7 @@ class LineProgram {
         frame.line = static_cast<std::uint32_t>(row.line);
       }
       if (row.caller == 0 || row.caller >= number) break;
-      frame.function = text_at(slice(strings, names_start_ + row.function, kLongestName), 0);
+      frame.function = text_at(slice(strings, names_start_ + row.function, kLongestText), 0);
       number = row.caller;
     }
     return stack;

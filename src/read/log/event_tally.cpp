@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 namespace gpudiag {
 namespace {
@@ -50,8 +51,8 @@ void EventTally::add(LogEvent event) {
     event.notes = {
         "the log has very many different errors, so what is counted here may include others like it"};
   std::vector<LogEvent>& spells = spells_[(has_room ? kind : rough_kind_of(event)) + node_of(event)];
-  const auto same = std::find_if(spells.rbegin(), spells.rend(),
-                                 [&](const LogEvent& spell) { return !are_apart(spell, event); });
+  const auto same = std::ranges::find_if(std::views::reverse(spells),
+                                         [&](const LogEvent& spell) { return !are_apart(spell, event); });
   if (same != spells.rend()) {
     add_repeat(*same, std::move(event));
     return;

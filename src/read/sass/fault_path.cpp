@@ -9,7 +9,6 @@
 namespace gpudiag::sass {
 namespace {
 
-using Kind = Flow::Kind;
 using Positions = std::set<std::size_t>;
 
 constexpr std::size_t kLongestRun = 512;
@@ -32,10 +31,10 @@ std::multimap<std::size_t, std::size_t> explore(const Code& code, std::size_t fa
     };
     const Flow flow = instruction.flow();
     const bool certain = flow.plain && instruction.guard().always();
-    if (flow.kind == Kind::anywhere) leads_to(stop);
-    if (flow.kind == Kind::branch) leads_to(code.target(at).value_or(stop));
-    if (flow.kind == Kind::call && code.target(at)) leads_to(*code.target(at));
-    if (!certain || (flow.kind != Kind::branch && flow.kind != Kind::exit)) leads_to(at + 1);
+    if (flow.kind == Flow::Kind::anywhere) leads_to(stop);
+    if (flow.kind == Flow::Kind::branch) leads_to(code.target(at).value_or(stop));
+    if (flow.kind == Flow::Kind::call && code.target(at)) leads_to(*code.target(at));
+    if (!certain || (flow.kind != Flow::Kind::branch && flow.kind != Flow::Kind::exit)) leads_to(at + 1);
   }
   if (seen.size() == kMostInstructions) edges.emplace(code.size(), stop);
   return edges;
@@ -63,7 +62,7 @@ Code::Code(std::string_view bytes, int architecture)
     if (const std::optional<std::size_t> to = target(position)) entered_[*to] = true;
     // An indirect branch may enter anywhere. A return enters after a call, which ends a run anyway.
     const Instruction instruction = (*this)[position];
-    if (instruction.flow().kind == Kind::anywhere && instruction.opcode() != kRet) {
+    if (instruction.flow().kind == Flow::Kind::anywhere && instruction.opcode() != kRet) {
       entered_.assign(size(), true);
       break;
     }
@@ -80,8 +79,9 @@ std::optional<std::size_t> Code::target(std::size_t position) const {
 std::size_t Code::run_start(std::size_t position) const {
   std::size_t start = position;
   for (; start > 0 && !entered_[start] && position - start < kLongestRun; --start) {
-    const Kind before = (*this)[start - 1].flow().kind;
-    if (before == Kind::call || before == Kind::anywhere || before == Kind::reconverge) break;
+    const Flow::Kind before = (*this)[start - 1].flow().kind;
+    if (before == Flow::Kind::call || before == Flow::Kind::anywhere || before == Flow::Kind::reconverge)
+      break;
   }
   return start;
 }
@@ -93,13 +93,14 @@ FaultPath trace_path(const Code& code, std::size_t fault, std::size_t stop, bool
       .possible = !ran.empty() || stop == fault, .reconvergences = 0, .overwritten = code[fault].may_write()};
   bool single_path = true;
   for (const std::size_t at : ran) {
-    const Flow flow = at < code.size() ? code[at].flow() : Flow{Kind::anywhere};
-    const bool opaque = flow.kind == Kind::anywhere || flow.kind == Kind::call;
+    const Flow flow = at < code.size() ? code[at].flow() : Flow{Flow::Kind::anywhere};
+    const bool opaque = flow.kind == Flow::Kind::anywhere || flow.kind == Flow::Kind::call;
     path.overwritten |= opaque ? Registers::all() : code[at].may_write();
-    if (flow.kind == Kind::reconverge && path.reconvergences) ++*path.reconvergences;
-    path.threads_may_have_joined |= opaque || flow.kind == Kind::reconverge;
-    path.threads_may_have_left |= opaque || flow.kind == Kind::exit || flow.kind == Kind::branch;
-    single_path &= !opaque && flow.plain && flow.kind != Kind::branch && flow.kind != Kind::diverge;
+    if (flow.kind == Flow::Kind::reconverge && path.reconvergences) ++*path.reconvergences;
+    path.threads_may_have_joined |= opaque || flow.kind == Flow::Kind::reconverge;
+    path.threads_may_have_left |= opaque || flow.kind == Flow::Kind::exit || flow.kind == Flow::Kind::branch;
+    single_path &=
+        !opaque && flow.plain && flow.kind != Flow::Kind::branch && flow.kind != Flow::Kind::diverge;
   }
   if (!single_path) path.reconvergences.reset();
   path.straight = single_path && stop > fault && stop < code.size() && code.run_start(stop) <= fault;
