@@ -7,7 +7,7 @@ option(GPUDIAG_WERROR "Make compiler warnings errors" OFF)
 option(GPUDIAG_FUZZ "Instrument the code for the target `fuzzers`" OFF)
 option(GPUDIAG_LINT "Add the target `tidy`" OFF)
 set(GPUDIAG_GPU_TARGETS local CACHE STRING
-    "`all`: native code for every GPU that the toolkit supports, plus PTX. `ptx`: PTX alone, which is quick \
+    "`all`: native code for every GPU generation that the toolkit supports, plus PTX. `ptx`: PTX alone, which is quick \
 to build and runs on the same GPUs. `local`: that PTX, plus native code for this machine's GPUs. Or a list of \
 compute capabilities, such as 80;90")
 

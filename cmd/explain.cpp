@@ -42,6 +42,10 @@ std::string drain_list(const Report& report) {
     spdlog::log(gap.harmless ? spdlog::level::info : spdlog::level::warn, "{}",
                 printable(gap.what + ": " + gap.why));
   if (!fleet.missing.empty()) spdlog::warn("no report counts for {}", printable(fleet.missing));
+  for (const Finding& finding : report.findings) {
+    if (finding.blame == Blame::hardware && !finding.warning && finding.hosts.empty())
+      spdlog::warn("no host is known for this: {}", printable(finding.message));
+  }
   if (fleet.missing.empty() && report.verdict.status == Status::unknown)
     spdlog::warn("{}", printable(report.verdict.summary));
   return fleet.drain.empty() ? "" : printable(fleet.drain) + "\n";

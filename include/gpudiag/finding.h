@@ -206,6 +206,7 @@ struct Finding {
   std::vector<Sign> signs;
   bool inconclusive = false;  // It is so, but it need be no failure: a kernel was running when it was dumped.
   std::string last_time;      // Of a failure that came again.
+  std::string not_after;  // Of a node's error whose line has no full time: the latest that it can have come.
 };
 
 }  // namespace gpudiag

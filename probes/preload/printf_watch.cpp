@@ -20,7 +20,7 @@ constinit std::atomic<const char*> driver_begin = nullptr;
 constinit std::atomic<const char*> driver_end = nullptr;
 constinit std::atomic<std::size_t> capacity = 0;
 constinit std::atomic<void (*)(int)> on_full = nullptr;
-constinit thread_local std::size_t lines = 0;
+constinit thread_local std::size_t lines_printed = 0;
 
 bool is_the_drivers(const void* caller, const std::FILE* stream) {
   return caller < driver_end && caller >= driver_begin && stream == stdout;
@@ -65,14 +65,14 @@ int print(std::FILE* stream, const char* format, std::va_list values) {
     va_copy(copy, values);
     static_cast<void>(std::vsnprintf(text.data(), text.size(), format, copy));
     va_end(copy);
-    lines += static_cast<std::size_t>(std::ranges::count(text, '\n'));
+    lines_printed += static_cast<std::size_t>(std::ranges::count(text, '\n'));
   }
   return next<Print>("vfprintf")(stream, format, values);
 }
 
 // More lines than records say nothing, since one record may hold several.
 int flush(std::FILE* stream) {
-  if (is_the_drivers(__builtin_return_address(0), stream) && std::exchange(lines, 0) == capacity &&
+  if (is_the_drivers(__builtin_return_address(0), stream) && std::exchange(lines_printed, 0) == capacity &&
       capacity != 0)
     on_full.load()(static_cast<int>(capacity));
   return next<Flush>("fflush")(stream);

@@ -17,7 +17,7 @@ inline std::string_view slice(std::string_view bytes, std::uint64_t offset,
 // A struct from a row that another version wrote: a longer row is cut, a shorter one padded with zeros.
 template <typename Row>
 Row load(std::string_view bytes) {
-  Row row{};
+  Row row{};  // NOLINT(bugprone-invalid-enum-default-initialization): readers check each kind.
   bytes.copy(reinterpret_cast<char*>(&row), sizeof row);
   return row;
 }

@@ -44,6 +44,13 @@ std::optional<int> descriptor_named(fs::path path) {
   return std::nullopt;
 }
 
+// Where writing to `path` leads, even through a link to a file that is not there yet.
+fs::path destination_of(fs::path path, std::error_code& code) {
+  for (int links = 0; links < kMostLinks && !is_there(path) && fs::is_symlink(path, code); ++links)
+    path = path.parent_path() / fs::read_symlink(path, code);
+  return fs::weakly_canonical(fs::absolute(path), code);
+}
+
 // Only root may give a file away, but its owner may give it any of their groups.
 bool copy_permissions(const fs::path& from, const struct stat& old, int to) {
   const bool keeps_its_group =
@@ -94,8 +101,7 @@ bool is_same_file(const fs::path& one, const fs::path& other) {
   if (one == "-" || other == "-") return is_open_as(one == "-" ? other : one, STDIN_FILENO);
   std::error_code code;
   if (is_there(one) || is_there(other)) return fs::equivalent(one, other, code);
-  return fs::weakly_canonical(fs::absolute(one), code) == fs::weakly_canonical(fs::absolute(other), code) &&
-         !code;
+  return destination_of(one, code) == destination_of(other, code) && !code;
 }
 
 Result<> write_file(const fs::path& path, std::string_view bytes, Readers readers) {
@@ -107,7 +113,7 @@ Result<> write_file(const fs::path& path, std::string_view bytes, Readers reader
     return device && write_all(device.get(), bytes) ? Result<>() : file_error("write", path);
   }
   std::error_code code;
-  const fs::path target = fs::weakly_canonical(path, code);  // So that a link stays a link.
+  const fs::path target = destination_of(path, code);  // So that a link stays a link.
   if (code) return file_error("write", path, code);
   const fs::path part = fmt::format("{}.{}.part", target.string(), getpid());
   if (write_anew(part, target, bytes, readers) && rename(part.c_str(), target.c_str()) == 0) return {};

@@ -110,9 +110,13 @@ bool host_before(const std::string& one, const std::string& other) {
   return strverscmp(one.c_str(), other.c_str()) < 0;
 }
 
+bool is_address(std::string_view host) {
+  return host.find_first_not_of("0123456789.") == std::string_view::npos ||
+         host.find(':') != std::string_view::npos;
+}
+
 std::string_view short_host(std::string_view host) {
-  const bool is_address = host.find_first_not_of("0123456789.") == std::string_view::npos;
-  return is_address ? host : host.substr(0, host.find('.'));
+  return is_address(host) ? host : host.substr(0, host.find('.'));
 }
 
 bool is_same_host(std::string_view one, std::string_view other) {

@@ -20,6 +20,8 @@ Result<std::vector<std::string>> expand_hosts(std::string_view list);
 // node2 comes before node10.
 bool host_before(const std::string& one, const std::string& other);
 
+bool is_address(std::string_view host);
+
 // "node07" for "node07.example.org". An address stays as it is.
 std::string_view short_host(std::string_view host);
 

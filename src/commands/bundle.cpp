@@ -7,6 +7,7 @@
 #include "model/json/common_fields.h"
 #include "read/log/log_file.h"
 #include "read/stored/bundle_archive.h"
+#include "read/stored/key_file.h"
 #include "redact/excerpts.h"
 #include "redact/redactor.h"
 

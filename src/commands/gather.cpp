@@ -118,7 +118,11 @@ class Gatherer {
         const std::string why = fmt::format("{}, and cannot be joined into another report; explain it alone",
                                             taken.report->fleet ? "a fleet's report" : "a replay");
         if (!taken.input->is_found) return Error{fmt::format("`{}` is {}", taken.input->path.string(), why)};
-        evidence_.unread.push_back({{taken.input->name, "it is " + why, true}});
+        if (taken.report->fleet) {
+          evidence_.fleets.push_back({taken.input->name, std::move(*taken.report)});
+        } else {
+          evidence_.unread.push_back({{taken.input->name, "it is " + why, true}});
+        }
         continue;
       }
       if (taken.report)

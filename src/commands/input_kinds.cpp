@@ -21,12 +21,12 @@ const Pattern kTextKey = R"re("(?:log|MESSAGE|message|msg)":)re";
 const Pattern kWholeObject = R"(^\W*\{(?s:.*)\}\s*$)";
 const Pattern kOwnPage =
     R"(^(?:## gpudiag|# HELP gpudiag_|<(?s:.*)<(?:title>gpudiag:|testsuite name="gpudiag\.)))";
-const Pattern kKey = R"re(^\{\s*"salt": "\w+",\s*"stand_ins")re";
 
 // With what rotating, packing or a write that was cut off adds.
 const Pattern kEvidenceName =
-    R"((?i)(?:\.(?:log|txt|out|err|stdout|stderr|json|jsonl|nvcudmp|[oe]\d+)|^(?:syslog|dmesg|messages|stdout|stderr)))"
-    R"((?:[-.]\d+)*(?:\.(?:gz|xz|zst|bz2|lz4|zip|7z|part))?$)";
+    R"((?i)(?:\.(?:log|txt|out|err|stdout|stderr|json|jsonl|journal|[oe]\d+)|^(?:syslog|dmesg|messages|stdout|stderr|recording\.bin)))"
+    R"((?:[-.]\d+)*(?:\.(?:old|bak|prev|orig))?(?:\.(?:gz|xz|zst|bz2|lz4|zip|7z|part))?$)";
+const Pattern kDumpName = R"(\.(?:core|nvcudmp)(?:\.(?:gz|xz|zst|bz2|lz4|zip|7z|part))?$)";
 const Pattern kDataName =
     R"((?i)\.(?:pt|pth|pt2|ckpt|safetensors|distcp|gguf|onnx|engine|keras|nemo|h5|hdf5|nc|npy|npz|pkl|pickle|parquet|arrow)"
     R"(|tfrecords?|png|jpe?g|gif|pdf|xlsx|docx|pptx|wav|mp4|so|a|o|cubin|fatbin|pyc|whl|jar)(?:\.tar|\.gz|\.xz|\.zst|\.bz2)?$)";
@@ -100,9 +100,11 @@ bool is_part_of(FolderKind kind, const fs::path& entry) {
   return false;
 }
 
-bool is_own_page(std::string_view start) { return kOwnPage.occurs_in(start.substr(0, 8192)); }
+bool is_own_page(std::string_view start, const fs::path& path) {
+  return kOwnPage.occurs_in(start.substr(0, 8192)) && !is_named_like_evidence(path);
+}
 
-bool is_key(std::string_view start) { return kKey.occurs_in(start.substr(0, 256)); }
+bool is_named_like_a_dump(const fs::path& path) { return kDumpName.occurs_in(path.filename().string()); }
 
 bool is_named_like_evidence(const fs::path& path) {
   return kEvidenceName.occurs_in(path.filename().string());
@@ -116,7 +118,7 @@ bool might_be_evidence(const fs::path& path) {
   const std::string_view start = stream->block();
   if (start.starts_with(ELFMAG)) return !is_other_elf(start);
   if (is_packed(start)) return !kPackedData.occurs_in(start);
-  return path.extension() == ".core" || is_utf16(start) || kind_of_file(start, path) != FileKind::log;
+  return is_named_like_a_dump(path) || is_utf16(start) || kind_of_file(start, path) != FileKind::log;
 }
 
 }  // namespace gpudiag

@@ -15,12 +15,10 @@ FolderKind kind_of_folder(const fs::path& folder);
 // Whether `entry` is one of those that make up a folder of this kind. People put their logs in beside them.
 bool is_part_of(FolderKind kind, const fs::path& entry);
 
-// A page that gpudiag made of a report, which may since have been overtaken.
-bool is_own_page(std::string_view start);
+// A page that gpudiag made of a report, which may since have been overtaken. A log may begin with one.
+bool is_own_page(std::string_view start, const fs::path& path);
 
-// The key to a bundle's stand-ins.
-bool is_key(std::string_view start);
-
+bool is_named_like_a_dump(const fs::path& path);
 bool is_named_like_evidence(const fs::path& path);
 
 // For a file that could not be read as any input. False for a checkpoint, an image or a program.

@@ -28,16 +28,31 @@ bool lies_within(const fs::path& inner, const fs::path& outer) {
   return !rest.empty() && *rest.begin() != "..";
 }
 
-// What `explain` or `bundle` made of the inputs can be made again.
-bool is_made_from_inputs(const fs::path& file) {
+// Names alone are compared, since a folder may have been moved, and a bundle's paths redacted.
+bool is_report_of(const Report& report, const fs::path& folder, const std::vector<Input>& inputs) {
+  const auto name_of_folder = [](const fs::path& path) {
+    return (fs::absolute(path) / "").lexically_normal().parent_path().filename();
+  };
+  const EvidenceSummary files = report.evidence.value_or(EvidenceSummary());
+  if (report.command != "explain") return false;
+  if (!files.folder.empty())
+    return files.folder == "." || name_of_folder(files.folder) == name_of_folder(folder);
+  std::set<fs::path> names;
+  for (const Input& input : inputs) names.insert(input.path.filename());
+  const auto is_here = [&](const fs::path& used) { return names.contains(used.filename()); };
+  return report.fleet || std::ranges::any_of(files.used, is_here);
+}
+
+// What `explain` or `bundle` made of these same inputs can be made again.
+bool is_made_from(const fs::path& file, const fs::path& folder, const std::vector<Input>& inputs) {
   Result<InputStream> stream = InputStream::open(file);
   if (!stream) return false;
   const std::string_view start = stream->block();
-  if (start.empty() || is_own_page(start)) return true;
-  if (is_tar(start)) return static_cast<bool>(read_bundle(*stream));
-  if (kind_of_file(start, file) != FileKind::json) return false;
-  const Result<Report> report = parse_report(stream->rest(kMostOwnJsonBytes));
-  return report && report->command == "explain";
+  if (start.empty() || is_own_page(start, file)) return true;
+  if (!is_tar(start) && kind_of_file(start, file) != FileKind::json) return false;
+  const Result<Report> report =
+      is_tar(start) ? read_bundle(*stream) : parse_report(stream->rest(kMostOwnJsonBytes));
+  return report && is_report_of(*report, folder, inputs);
 }
 
 class Lister {
@@ -96,7 +111,7 @@ class Lister {
       found_.skipped.push_back(unread_file(
           input, is_there(path) ? "it is not a regular file" : "it is a link that leads nowhere"));
     } else if (fs::file_size(path, code) == 0 && path.extension() != ".json") {
-      skip(input, "it is empty", true);
+      skip(input, "it is empty", !is_named_like_a_dump(path));  // A dump is begun only at a fault.
     } else if (is_hidden(path) && !is_named_like_evidence(path)) {
       skip(input, "it is a hidden file", true);
     } else if (path.extension() == ".part") {
@@ -149,7 +164,8 @@ Result<Inputs> list_inputs(const ExplainOptions& options) {
     if (kind == FolderKind::plain && !can_list(path)) return file_error("read", path);
     Lister lister(path, paths.size() == 1 ? path : "", is_replaced ? output : "", found);
     lister.take_entries(path, kind, 1);
-    if (is_replaced && (lister.met_the_output() || lies_within(output, path)) && !is_made_from_inputs(output))
+    if (is_replaced && (lister.met_the_output() || lies_within(output, path)) &&
+        !is_made_from(output, path, found.inputs))
       return Error{fmt::format("`{}` is among the inputs in `{}`; name another file with `--output`",
                                output.string(), path.string())};
     // With `--expect-hosts`, it is an answer that no node has left a report yet.

@@ -10,6 +10,7 @@
 #include "read/log/log_file.h"
 #include "read/stored/bundle_archive.h"
 #include "read/stored/check_folder.h"
+#include "read/stored/key_file.h"
 #include "read/stored/process_folder.h"
 #include "read/stored/run_folder.h"
 
@@ -93,7 +94,12 @@ Result<ReadInput> read_input(const Input& input, const ExplainOptions& options) 
   if (!stream) return unreadable(path, stream.error());
   const std::string_view start = stream->block();
   if (start.empty()) return unreadable(path, {"it is empty"});
-  if (input.is_found && is_own_page(start)) return as_skipped(input, "it is a page that gpudiag made");
+  if (is_own_page(start, path)) {
+    if (input.is_found) return as_skipped(input, "it is a page that gpudiag made");
+    // Markdown has the headlines of the text report, which are read as in any log.
+    if (!start.starts_with("## "))
+      return unreadable(path, {"it is a page that gpudiag made; give the JSON report or the evidence"});
+  }
   if (input.is_found && is_key(start)) return as_skipped(input, "it is a key to stand-ins");
   const bool is_blank =
       stream->is_last_block() && start.find_first_not_of(" \t\r\n") == std::string_view::npos;

@@ -56,6 +56,10 @@ bool needs_repair(const Finding& finding) {
   return !finding.xid || needs_repair(*finding.xid, finding.cause == kNeedsReset);
 }
 
+std::string last_seen(const Finding& finding) {
+  return std::max({finding.time, finding.last_time, finding.not_after});
+}
+
 void resolve_blame(const Evidence& /*evidence*/, Diagnosis& diagnosis) {
   for (Claim& claim : diagnosis.claims) resolve(claim.finding);
 }

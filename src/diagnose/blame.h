@@ -21,4 +21,7 @@ bool needs_repair(const Finding& finding);
 // The stage. A sign that points to the GPU overrules all that clear it, and those that stand become notes.
 void resolve_blame(const Evidence& evidence, Diagnosis& diagnosis);
 
+// The latest that it came or can have come, in UTC. Empty where that is not known.
+std::string last_seen(const Finding& finding);
+
 }  // namespace gpudiag

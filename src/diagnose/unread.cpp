@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/words.h"
+#include "diagnose/fleet/earlier_fleets.h"
 #include "diagnose/verdict.h"
 #include "knowledge/codes.h"
 
@@ -15,6 +16,8 @@ void account_for_unread(const Evidence& evidence, Diagnosis& diagnosis) {
   for (const LogEvidence& log : evidence.logs) {
     for (const Gap& gap : log.gaps) unread.push_back({gap});
   }
+  for (const EarlierReport& fleet : evidence.fleets)
+    unread.push_back({gap_for_earlier_fleet(fleet, evidence)});
   unread.insert(unread.end(), evidence.unread.begin(), evidence.unread.end());
   if (unread.empty()) return;
   std::optional<EvidenceSummary>& files = diagnosis.report.evidence;

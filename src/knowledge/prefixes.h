@@ -18,6 +18,8 @@ namespace gpudiag {
 #define ISO R"((?P<year>\d{4})[-/](?P<month>\d\d)[-/](?P<day>\d\d)[T _])" CLOCK R"((?P<zone>Z|[+-]\d\d:?\d\d| UTC)?)"
 #define MONTH_DAY R"((?P<month>Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) +(?P<day>\d{1,2}) )"
 #define HOST R"((?P<host>[A-Za-z][\w.-]*))"
+// Where a host must stand, it may begin with a digit or be an address.
+#define ANY_HOST R"((?P<host>(?:\d[\d.-]*)?[A-Za-z][\w.-]*|\d+(?:[.-]\d+){3}|[\da-f]*:[\da-f]*:[\da-f:.]+))"
 inline const auto kPrefixes = std::to_array<Pattern>({
     // CUDA Fortran begins its own messages with "0: ", whatever the rank.
     R"((?P<rest>0: (?:copy(?:in|out|over) |(?:DE)?ALLOCATE|DEV_|Null pointer|cuda\w+.* FAILED: ?\d+\()))",
@@ -30,8 +32,8 @@ inline const auto kPrefixes = std::to_array<Pattern>({
     R"(\([^()]*?(?:(?:rank=|Worker_TP)(?P<rank>\d+)[^()]*?)?pid=(?P<pid>\d+)(?:, ip=(?P<host>[\w.:]+))?[^()]*\))",  // Ray, vLLM
     HOST R"(:(?P<pid>\d+):\d+ \[\d+\] )",                               // NCCL
     R"(\[)" HOST R"(:(?P<pid>\d{3,7})(?::\d+(?::\d+)?)?\] )",           // Open MPI, UCX
-    ISO " " HOST R"( (?:kernel|[\w./@()-]+\[(?P<pid>\d+)\]): )",        // journalctl -o short-iso
-    MONTH_DAY CLOCK " " HOST R"( [\w./@()-]+(?:\[(?P<pid>\d+)\])?: )",  // syslog
+    ISO " " ANY_HOST R"( (?:kernel|[\w./@()-]+\[(?P<pid>\d+)\]): )",    // journalctl -o short-iso
+    MONTH_DAY CLOCK " " ANY_HOST R"( [\w./@()-]+(?:\[(?P<pid>\d+)\])?: )",  // syslog
     R"(\[?)" ISO R"(\]?:?(?: std(?:out|err) [FP] )?)",                  // kubectl --timestamps, CRI, and most loggers
     R"(\[(?:[A-Z][a-z]{2} )?)" MONTH_DAY CLOCK R"((?: (?P<year>\d{4}))?\])",  // dmesg -T
     R"((?:<\d>)?\[ *(?P<uptime>\d+\.\d{3,6})\](?:\[ *[TC]\d+\])?)",     // dmesg
@@ -46,6 +48,7 @@ inline const auto kPrefixes = std::to_array<Pattern>({
 #undef ISO
 #undef MONTH_DAY
 #undef HOST
+#undef ANY_HOST
 // clang-format on
 
 // Where a line names its rank in its own words.

@@ -37,6 +37,7 @@ struct Evidence {
   std::vector<JobEvidence> jobs;
   std::vector<LogEvidence> logs;
   std::vector<EarlierReport> reports;
+  std::vector<EarlierReport> fleets;  // They cannot be joined, but may tell of what is not here.
   std::vector<NodeDigest> nodes;
   std::vector<Unread> unread;
   Question question;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/host_list.h"
+
 namespace gpudiag {
 namespace {
 
@@ -43,12 +45,21 @@ bool are_apart(const LogEvent& one, const LogEvent& other, double seconds) {
   return ended_long_before(one, other, seconds) || ended_long_before(other, one, seconds);
 }
 
+bool is_a_kernels_line(const LogQuote& quote) {
+  return quote.text.starts_with("NVRM") || quote.text.find("Xid (PCI") != std::string::npos;
+}
+
 bool is_from_kernel_log(const LogEvent& event) {
   return event.facts.xid || !event.facts.nvswitch.empty() || event.quote.text.starts_with("NVRM");
 }
 
 bool is_of_a_node(const LogEvent& event) {
   return is_from_kernel_log(event) || !event.facts.gpu.empty() || code::is_gpu_fault(event.code);
+}
+
+bool name_the_same_host(const LogEvent& one, const LogEvent& other) {
+  if (one.host_is_ambiguous || other.host_is_ambiguous) return one.facts.host == other.facts.host;
+  return is_same_host(one.facts.host, other.facts.host);
 }
 
 std::string kind_of(const LogEvent& event) {

@@ -40,6 +40,8 @@ struct LogEvent {
   Stamp last;
   std::optional<int> rank;  // Of the first line,
   std::set<int> ranks;      // and of all.
+
+  bool host_is_ambiguous = false;  // It is a short name, and the logs have several full names for it.
 };
 
 // What a log says of where things are.
@@ -74,10 +76,14 @@ std::optional<double> seconds_between(const Stamp& from, const Stamp& to, bool s
 bool ended_long_before(const LogEvent& early, const LogEvent& late, double seconds = kSameTimeSeconds);
 bool are_apart(const LogEvent& one, const LogEvent& other, double seconds = kSameTimeSeconds);
 
+bool is_a_kernels_line(const LogQuote& quote);
 bool is_from_kernel_log(const LogEvent& event);
 
 // It speaks of one node's GPU or driver, so the same line from another node is another failure.
 bool is_of_a_node(const LogEvent& event);
+
+// By their hosts' names alone. Two that have none are of the same.
+bool name_the_same_host(const LogEvent& one, const LogEvent& other);
 
 // Events of one kind say the same, though perhaps of other nodes or at other times.
 std::string kind_of(const LogEvent& event);

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/json_mapping.h"
 #include "gpudiag/commands.h"
+#include "read/stored/key_file.h"
 #include "render/formats.h"
 
 namespace gpudiag {
@@ -66,6 +67,10 @@ Result<> check_not_replaced(const fs::path& output, std::span<const fs::path> in
   if (is_same_file(output, key) && type_of(key) != fs::file_type::character)
     return Error{fmt::format(
         "`{}` is the key, which stays apart; name another file with `--output` or `--key`", output.string())};
+  const Result<MappedFile> old = is_stream(output) ? Error{} : MappedFile::open(output);
+  if (old && is_key(old->bytes()))
+    return Error{
+        fmt::format("`{}` is a key to stand-ins; name another file with `--output`", output.string())};
   const auto is_the_output = [&](const fs::path& input) { return is_same_file(output, input); };
   if (is_there(output) && !is_stream(output) && std::ranges::any_of(inputs, is_the_output))
     return Error{fmt::format("`{}` is an input; name another file with `--output`", output.string())};

@@ -69,6 +69,8 @@ TEST_F(Saving, refuses_to_replace_the_key) {
   expect_refusal("gpudiag bundle logs --key k.json -o k.json", "k.json");
   expect_refusal("gpudiag explain logs --redact --key k.json -o ./k.json", "k.json");
   expect_refusal("gpudiag exec --redact --key k.json -o k.json -- true", "k.json");
+  expect_refusal("gpudiag explain logs -o k.json", "k.json");
+  EXPECT_EQ(shell("ln -s new.json link && gpudiag bundle logs --key new.json -o link").status, 2);
 }
 
 TEST_F(Saving, again_replaces_its_own_report_among_the_inputs) {
@@ -87,6 +89,22 @@ TEST_F(Saving, keeps_the_permissions_of_the_file_that_it_replaces) {
       EXPECT_EQ(fs::status(path("saved")).permissions(), mode) << command;
     }
   }
+}
+
+TEST_F(Saving, refuses_to_replace_what_it_made_of_other_evidence) {
+  put("elsewhere.log", kFaultLog);
+  shell("gpudiag explain elsewhere.log -o logs/saved.json; gpudiag bundle elsewhere.log -o logs/saved.tgz");
+  expect_refusal("gpudiag explain logs -o logs/saved.json", "logs/saved.json");
+  expect_refusal("gpudiag bundle logs -o logs/saved.tgz", "logs/saved.tgz");
+  shell("{ gpudiag explain elsewhere.log --format markdown; cat elsewhere.log; } >logs/job.log");
+  expect_refusal("gpudiag explain logs -o logs/job.log", "logs/job.log");
+}
+
+TEST_F(Saving, again_replaces_its_own_bundle_among_the_inputs) {
+  for (const char* command :
+       {"gpudiag bundle logs -o logs/ticket.tgz", "gpudiag bundle \"$PWD/logs\" -o logs/ticket.tgz",
+        "cd logs && gpudiag bundle . -o ticket.tgz", "gpudiag bundle logs/ -o logs/ticket.tgz"})
+    EXPECT_EQ(shell(command).status, 0) << command;
 }
 
 }  // namespace

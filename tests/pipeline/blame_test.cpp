@@ -45,7 +45,7 @@ class Blames : public InAFolder {
   int files_ = 0;
 };
 
-const auto kClearsTheCard = Contains(HasSubstr("not a card"));
+auto clears_the_card() { return Contains(HasSubstr("not a card")); }
 
 TEST_F(Blames, never_call_an_ecc_error_the_application_s) {
   for (const int node : {1, 2, 3}) {
@@ -56,7 +56,7 @@ TEST_F(Blames, never_call_an_ecc_error_the_application_s) {
   }
   const Report report = explained({path()});
   EXPECT_EQ(report.verdict.blame, Blame::hardware);
-  for (const Finding& finding : report.findings) EXPECT_THAT(finding.notes, Not(kClearsTheCard));
+  for (const Finding& finding : report.findings) EXPECT_THAT(finding.notes, Not(clears_the_card()));
   EXPECT_EQ(drained({path()}), "node[01-03]");
 }
 
@@ -68,7 +68,7 @@ TEST_F(Blames, keep_the_doubt_of_a_failed_check_though_the_line_fails_elsewhere)
   for (const Finding& fault : faults) {
     const bool is_on_the_bad_gpu = fault.hosts == "node01";
     EXPECT_EQ(fault.blame, is_on_the_bad_gpu ? Blame::undetermined : Blame::application);
-    EXPECT_EQ(testing::Value(fault.notes, kClearsTheCard), !is_on_the_bad_gpu);
+    EXPECT_EQ(testing::Value(fault.notes, clears_the_card()), !is_on_the_bad_gpu);
   }
 }
 
@@ -81,7 +81,7 @@ TEST_F(Blames, keep_a_doubt_that_a_report_of_version_1_has_only_in_words) {
   }
   const Report report = explained({path()});
   EXPECT_EQ(report.verdict.blame, Blame::undetermined);
-  EXPECT_THAT(report.findings.at(0).notes, Not(kClearsTheCard));
+  EXPECT_THAT(report.findings.at(0).notes, Not(clears_the_card()));
 }
 
 TEST_F(Blames, do_not_take_two_programs_files_of_one_name_for_one) {
@@ -89,7 +89,7 @@ TEST_F(Blames, do_not_take_two_programs_files_of_one_name_for_one) {
   add(job(2, "train"));
   const std::vector<Finding> faults = findings_coded("illegal-address");
   ASSERT_EQ(faults.size(), 2U);
-  for (const Finding& fault : faults) EXPECT_THAT(fault.notes, Not(kClearsTheCard));
+  for (const Finding& fault : faults) EXPECT_THAT(fault.notes, Not(clears_the_card()));
 }
 
 using XidPolicy = InAFolder;

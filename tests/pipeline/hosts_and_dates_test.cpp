@@ -110,5 +110,77 @@ TEST_F(Jobs, whose_ranks_or_streams_have_a_log_each_are_one_story) {
   }
 }
 
+TEST_F(Hosts, are_not_lost_behind_a_log_that_names_none) {
+  const fs::path nameless = put("dmesg.txt", std::string("[1.200000] ") + kLost);
+  const fs::path named = put("syslog", ago(60) + " n1 " + kLost + ago(60) + " n2 " + kLost);
+  EXPECT_EQ(drained({nameless, named}), "n[1-2]");
+  EXPECT_EQ(drained({named, nameless}), "n[1-2]");
+  EXPECT_THAT(gpudiag({"explain", "--drain-list", nameless}).err, HasSubstr("no host is known"));
+
+  const std::string ecc = " python[7]: RuntimeError: CUDA error: uncorrectable ECC error encountered\n";
+  EXPECT_EQ(drained({nameless, put("job.log", ago(60) + " n3" + ecc + ago(60) + " n4" + ecc)}), "n[3-4]");
+}
+
+TEST_F(Hosts, may_begin_with_a_digit_or_be_an_address) {
+  for (const std::string host : {"10.0.0.1", "4gpu", "0a1b2c3d4e5f", "fe80::1"}) {
+    for (const std::string& time : {ago(60), std::string("Nov 18 04:22:09")}) {
+      const std::string log = fmt::format("{0} {1} {2}{0} n1 {2}", time, host, kLost);
+      EXPECT_THAT(words::split(drained({put("syslog", log)}), ',').size(), 2U) << log;
+      EXPECT_THAT(drained({path("syslog")}), HasSubstr(host));
+    }
+  }
+}
+
+TEST_F(Hosts, of_two_domains_are_not_hidden_by_their_short_name) {
+  Words hosts = {"n1", "n1.east.org", "n1.west.org"};
+  do {
+    std::string log;
+    for (const std::string& host : hosts) log += fmt::format("{} {} {}", ago(60), host, kLost);
+    EXPECT_EQ(drained({put("syslog", log)}), "n1,n1.east.org,n1.west.org") << log;
+  } while (std::ranges::next_permutation(hosts).found);
+}
+
+TEST_F(Dates, of_hundreds_of_repeats_each_stand_alone) {
+  constexpr double kDay = 86'400;
+  std::string log;
+  for (int week = 400; week > 0; --week) log += ago(week * 7 * kDay) + " n1 " + kLost;
+  put("kern.log", log);
+  for (const int week : {399, 200, 2}) {
+    put("job.log", ago((week * 7 - 3) * kDay) + " n1 python[7]: " + kFaultLog);
+    EXPECT_THAT(codes_of(explained({path()})), ElementsAre("illegal-address", "fallen-off-bus")) << week;
+    put("job.log", ago(week * 7 * kDay) + " n1 python[7]: " + kFaultLog);
+    EXPECT_THAT(codes_of(explained({path()})), ElementsAre("fallen-off-bus")) << week;
+  }
+}
+
+TEST_F(Dates, outlast_saving) {
+  explained({put("syslog", ago(40 * 86'400) + " n1 " + kLost + ago(60) + " n2 " + kLost), "-o",
+             path("saved.json")});
+  EXPECT_EQ(drained({path("saved.json"), "--since=3d"}), "n2");
+
+  const fs::path undated = put("dmesg.txt", std::string("node01: [123.400000] ") + kLost);
+  fs::last_write_time(undated, fs::last_write_time(undated) - std::chrono::days(40));
+  explained({undated, "-o", path("saved.json")});
+  EXPECT_EQ(drained({path("saved.json")}), "node01");
+  EXPECT_EQ(drained({path("saved.json"), "--since=3d"}), "");
+  EXPECT_EQ(drained({path("saved.json"), put("check.json", passed_check("node01", 86'400))}), "");
+}
+
+TEST_F(Dates, join_a_recorded_fault_to_an_xid_of_its_gpu_at_that_time) {
+  const fs::path job = fixture("v1/exec/overrun");
+  const auto xid_at = [&](const std::string& address) {
+    return put("kern.log",
+               fmt::format("{} vm kernel: NVRM: Xid (PCI:0000:{}): 79, GPU has fallen off the bus.\n",
+                           explained({job}).findings.at(0).time, address));
+  };
+  const Report struck = explained({job, xid_at("00:06")});
+  EXPECT_THAT(codes_of(struck), ElementsAre("fallen-off-bus", "illegal-address"));
+  EXPECT_EQ(struck.findings.at(1).blame, Blame::undetermined);
+
+  const Report elsewhere = explained({job, xid_at("87:00")});
+  EXPECT_THAT(codes_of(elsewhere), ElementsAre("illegal-address", "fallen-off-bus"));
+  EXPECT_EQ(elsewhere.verdict.blame, Blame::application);
+}
+
 }  // namespace
 }  // namespace gpudiag::test

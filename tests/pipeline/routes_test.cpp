@@ -15,7 +15,7 @@ struct Sample {
 std::ostream& operator<<(std::ostream& out, const Sample& sample) { return out << sample.path; }
 
 std::string answer_of(const Report& report) {
-  const std::string status(name_of(report.verdict.status));
+  std::string status(name_of(report.verdict.status));
   if (report.findings.empty()) return status;
   return status + " " + report.findings[0].code + " " + std::string(name_of(report.findings[0].blame));
 }
@@ -42,6 +42,35 @@ TEST_P(Routes, agree) {
   EXPECT_EQ(answer_of(explained({path("ticket.tar.gz")})), answer) << "in a bundle";
   ASSERT_EQ(shell("tar -xzf ticket.tar.gz").status, 0);
   EXPECT_EQ(answer_of(explained({path("gpudiag-bundle")})), answer) << "in an unpacked bundle";
+}
+
+using SavedLogs = InAFolder;
+
+TEST_F(SavedLogs, give_a_fleet_the_same_answer_as_the_logs) {
+  for (const int xid : {8, 13, 31, 48, 69, 79, 94, 119}) {
+    const fs::path log =
+        put("kern.log", "2026-01-31T04:05:06Z n1 kernel: NVRM: Xid (PCI:0000:87:00): " + std::to_string(xid) +
+                            ", pid=1\n");
+    explained({log, "-o", path("saved.json")});
+    const Ran direct = gpudiag({"explain", "--drain-list", log});
+    const Ran saved = gpudiag({"explain", "--drain-list", path("saved.json")});
+    EXPECT_EQ(saved.out, direct.out) << xid;
+    EXPECT_EQ(saved.status, direct.status) << xid;
+  }
+}
+
+TEST_F(SavedLogs, are_joined_as_the_logs_are) {
+  for (const std::string start : {"2026-01-31T04:05:06Z n1 ", ""}) {
+    put("kern.log", start + "kernel: NVRM: Xid (PCI:0000:87:00): 79, GPU has fallen off the bus.\n");
+    put("job.log", (start.empty() ? "" : start + "python[7]: ") + kFaultLog);
+    explained({path("kern.log"), "-o", path("kern.json")});
+    explained({path("job.log"), "-o", path("job.json")});
+    for (const char* kernel : {"kern.log", "kern.json"}) {
+      for (const char* job : {"job.log", "job.json"})
+        EXPECT_EQ(answer_of(explained({path(kernel), path(job)})), "fail fallen-off-bus hardware")
+            << start << kernel << job;
+    }
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(

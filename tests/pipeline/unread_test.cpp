@@ -1,6 +1,7 @@
 // `pass` is a claim: what was skipped is named, and what might be evidence keeps the verdict open.
 #include <unistd.h>
 
+#include "base/json_mapping.h"
 #include "base/words.h"
 #include "support/folder.h"
 
@@ -45,7 +46,9 @@ TEST_F(BesideACleanLog, what_might_be_evidence_and_cannot_be_read_makes_it_unkno
   expect(unknown, "old.log.gz", "\x1f\x8b\x08\x00"s + noise());
   expect(unknown, "report.json", read(fixture("v1/exec/overrun/report.json")).substr(0, 900));
   expect(unknown, "gpu.core.xz", read(fixture("dumps/h200-hang.core.xz")).substr(0, 100));
-  for (const char* name : {"a.log", "a.txt", "a.out", "a.err"}) expect(unknown, name, noise());
+  for (const char* name : {"a.log", "a.txt", "a.out", "a.err", "a.log.old", "system.journal"})
+    expect(unknown, name, noise());
+  expect(unknown, "gpu.core", "");
 }
 
 TEST_F(BesideACleanLog, plain_data_is_named_and_changes_nothing) {
@@ -68,6 +71,26 @@ TEST_F(BesideACleanLog, an_unreadable_folder_makes_it_unknown) {
 TEST_F(BesideACleanLog, a_failure_stays_one_whatever_else_cannot_be_read) {
   put("other.log", kFaultLog);
   expect(fail, "logs.zip", zip_of("rank0.log"));
+}
+
+TEST_F(BesideACleanLog, a_log_that_begins_with_a_page_of_ours_is_read) {
+  put("other.log", gpudiag({"explain", path("job.log"), "--format=markdown"}).out + kFaultLog);
+  EXPECT_EQ(explained({path()}).verdict.status, fail);
+}
+
+using EarlierFleet = InAFolder;
+
+TEST_F(EarlierFleet, keeps_the_verdict_open_only_while_a_node_that_it_fails_has_no_report) {
+  const auto put_passing_check = [&](const std::string& host) {
+    Report report = must(parse_report(read(fixture("v1/check/report.json"))));
+    report.node.value().host = host;
+    put(host + ".json", render_json(report));
+  };
+  copy_in(fixture("v1/fleet.json"), "fleet.json");
+  put_passing_check("node01");
+  EXPECT_EQ(explained({path()}).verdict.status, unknown);
+  put_passing_check("node02");
+  EXPECT_EQ(explained({path()}).verdict.status, pass);
 }
 
 class WrappedReport : public InAFolder {
@@ -124,6 +147,27 @@ TEST_F(WrappedReport, of_each_task_is_read_though_their_lines_are_mixed) {
 TEST_F(WrappedReport, that_is_cut_off_is_no_pass) {
   const std::string text = with_prefix("0: ");
   EXPECT_EQ(explained({put("slurm-41.out", text.substr(0, text.size() / 8))}).verdict.status, unknown);
+}
+
+TEST_F(WrappedReport, is_read_with_numbered_lines_or_as_a_string_of_other_json) {
+  put("report", failing());
+  expect_the_failure(shell("cat -n report").out);
+  const std::string result = Json({{"rc", 1}, {"stdout", failing()}}).dump();
+  expect_the_failure(result + "\n");
+  expect_the_failure("fatal: [n1]: FAILED! => " + result + "\n");
+}
+
+TEST_F(WrappedReport, that_lacks_its_start_or_has_an_unknown_prefix_is_no_pass) {
+  put("report", failing());
+  for (const char* command : {"tail -n +3 report", "grep -n '' report"})
+    EXPECT_EQ(explained({put("ci.log", shell(command).out)}).verdict.status, unknown) << command;
+}
+
+TEST_F(WrappedReport, as_a_page_is_refused) {
+  for (const std::string format : {"html", "junit", "prometheus"}) {
+    const fs::path page = put("page", gpudiag({"explain", put("report", failing()), "--format", format}).out);
+    EXPECT_EQ(gpudiag({"explain", page}).status, 2) << format;
+  }
 }
 
 }  // namespace

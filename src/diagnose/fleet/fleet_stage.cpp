@@ -39,12 +39,6 @@ bool is_unfit(const NodeDigest& node) {
 
 class FleetBuilder {
  public:
-  explicit FleetBuilder(const std::vector<LogEvidence>& logs) {
-    for (const LogEvidence& log : logs) {
-      if (log.written_at && !log.used.empty()) written_at_[log.used[0]] = words::utc(*log.written_at);
-    }
-  }
-
   void add_node(const NodeDigest& digest) {
     HostState& host = state_of(digest.host, digest.time);
     if (digest.is_check && digest.status == Status::pass)
@@ -101,13 +95,9 @@ class FleetBuilder {
   }
 
  private:
-  // A line without a full time may be as new as its file.
   [[nodiscard]] bool has_passed_since(const Finding& finding) const {
-    std::string last_seen = std::max(finding.time, finding.last_time);
-    if (last_seen.empty() && finding.log && written_at_.contains(finding.log->file))
-      last_seen = written_at_.at(finding.log->file);
-    return !last_seen.empty() && hosts_.contains(finding.host) &&
-           hosts_.at(finding.host).passed_at > last_seen;
+    const std::string time = last_seen(finding);
+    return !time.empty() && hosts_.contains(finding.host) && hosts_.at(finding.host).passed_at > time;
   }
 
   void mark_node(const Finding& finding, Status status) {
@@ -134,7 +124,6 @@ class FleetBuilder {
     host.node.gpus[place] = worse_of(host.node.gpus[place], status);
   }
 
-  std::map<std::string, std::string> written_at_;  // By a log's name.
   std::map<std::string, HostState> hosts_;
   std::vector<Claim> claims_;
   std::set<std::string> drain_;
@@ -175,7 +164,7 @@ std::string fleet_words(const Fleet& fleet) {
 
 void describe_fleet(const Evidence& evidence, Diagnosis& diagnosis) {
   if (!diagnosis.is_fleet) return;
-  FleetBuilder builder(evidence.logs);
+  FleetBuilder builder;
   for (const NodeDigest& node : diagnosis.nodes) builder.add_node(node);
   for (Finding& finding : find_outliers(diagnosis.nodes))
     builder.add_node_claim(claim_of(std::move(finding)));

@@ -65,6 +65,7 @@ Claim as_one(const std::vector<Claim>& alike) {
   const bool is_a_jobs = finding.pid || finding.rank;
   if (alike.size() > 1 && !is_a_jobs) finding = of_many_nodes(alike, hosts.size());
   if (!hosts.empty()) finding.hosts = compact_hosts(hosts);
+  if (alike.size() > 1) finding.not_after.clear();
   if (latest > finding.time) finding.last_time = latest;
   if (alike.size() > 1 && is_a_jobs)
     finding.notes.push_back(fmt::format("{} jobs failed so{}; this is the first", alike.size(),

@@ -41,7 +41,9 @@ void add_extent(const Program& program, JobAccount& job) {
 Claim claim_in(const JobAccount& job, const Finding& finding) {
   Claim claim = claim_of(finding);
   for (const Claim& earlier : job.earlier_roots) {
-    if (earlier.finding.code != finding.code || earlier.finding.message != finding.message) continue;
+    const Finding& then = earlier.finding;
+    if (then.code != finding.code || then.message != finding.message || then.warning != finding.warning)
+      continue;
     claim.status = earlier.status;
     claim.summary = earlier.summary;
   }
@@ -59,7 +61,7 @@ std::string name_of_job(const JobAccount& job) {
 
 void add_to_fleet(JobAccount& job, Diagnosis& diagnosis) {
   for (Finding& finding : job.findings) {
-    if (finding.time.empty()) finding.time = job.time;
+    if (finding.time.empty() && finding.not_after.empty()) finding.time = job.time;
     if (job.program && !job.program->job.empty())
       finding.notes.push_back("it was in job " + job.program->job);
   }

@@ -13,10 +13,12 @@ class IncidentIndex {
   void add(const PlacedEvent& event, bool is_recorded);
 
   // In rising order. While there are few, that is all of them; then, the first and the last few that share
-  // the event's file, host, rank, job or meaning.
+  // the event's file, host, rank, job or meaning; and for a job's error, the lines of its host's kernel.
   [[nodiscard]] std::vector<std::size_t> near(const PlacedEvent& event) const;
 
  private:
+  void add_ends(const std::string& name, std::size_t most, std::vector<std::size_t>& near) const;
+
   std::unordered_map<std::string, std::vector<std::size_t>> groups_;
   std::size_t count_ = 0;
 };

@@ -18,6 +18,14 @@ using namespace code;
 
 constexpr std::size_t kNoStory = std::numeric_limits<std::size_t>::max();
 
+// "0000:3B:00.0" and "0000:3b:00" are one.
+bool is_same_address(std::string_view one, std::string_view other) {
+  const auto device = [](std::string_view address) {
+    return words::lower(std::string(address.substr(0, address.find('.'))));
+  };
+  return !one.empty() && device(one) == device(other);
+}
+
 PlacedEvent event_for(const Recorded& recorded) {
   const Finding& finding = recorded.finding;
   PlacedEvent event{{.role = finding.warning ? Role::warning : Role::cause,
@@ -28,7 +36,12 @@ PlacedEvent event_for(const Recorded& recorded) {
   event.story = kNoStory;
   if (is_wait(finding.code) && finding.blame == Blame::undetermined) event.role = Role::peer;
   if (finding.rank) event.ranks = {*finding.rank};
-  if (is_gpu_fault(finding.code)) {
+  if (recorded.is_of_saved_logs) {
+    event.quote = finding.log.value();
+    event.last_line = event.quote.line;
+    if (finding.surfaced_at) event.error = finding.surfaced_at->error;
+  }
+  if (is_gpu_fault(finding.code) || recorded.is_of_saved_logs) {
     event.facts.xid = finding.xid;
     event.facts.needs_reset = finding.cause == kNeedsReset;
     event.facts.uuid = finding.gpu;
@@ -73,6 +86,16 @@ void promote_warnings(std::vector<PlacedEvent>& events) {
   }
 }
 
+// Their host, their GPU and their time are all known to be the same.
+bool has_struck(const Incident& gpu_error, const Incident& failure) {
+  const LogFacts& facts = gpu_error.event.facts;
+  const bool is_its_gpu = (!facts.uuid.empty() && facts.uuid == failure.recorded->finding.gpu) ||
+                          (!facts.host.empty() && name_the_same_host(gpu_error.event, failure.event) &&
+                           is_same_address(facts.gpu, failure.recorded->gpu_address));
+  return is_its_gpu && are_simultaneous(gpu_error.event, failure.event) &&
+         !are_apart(gpu_error.event, failure.event);
+}
+
 // Which leads a report. The least comes first, and each member counts only where those above it are equal.
 struct Precedence {
   bool is_warning = false;
@@ -101,6 +124,9 @@ class IncidentFinder {
       if (may_be_of_one_job(incidents_[i], event)) near.push_back(&incidents_[i]);
     }
     if (Incident* cause = best_cause(near, event)) {
+      // A kernel's log that names no host is taken for that of the job which met its error.
+      if (cause->event.facts.host.empty() && is_the_gpus(cause->event) && is_the_gpus(event))
+        cause->event.facts.host = event.facts.host;
       cause->effects.push_back(std::move(event));
     } else if (Incident* failure = only_unexplained_failure(near, event)) {
       failure->event = std::move(event);
@@ -110,7 +136,10 @@ class IncidentFinder {
   }
 
   std::vector<Incident> finish() {
-    for (Incident& incident : incidents_) add_host_failure(incident);
+    for (Incident& incident : incidents_) {
+      add_host_failure(incident);
+      if (incident.recorded != nullptr) find_gpu_error_behind(incident);
+    }
     const std::vector<bool> is_folded = fold_spells();
     for (const Incident& incident : incidents_) {
       if (incident.recorded == nullptr && incident.event.role == Role::cause) has_a_logged_cause_ = true;
@@ -118,7 +147,8 @@ class IncidentFinder {
     }
     std::vector<std::pair<Precedence, std::size_t>> order;
     for (std::size_t i = 0; i < incidents_.size(); ++i) {
-      if (!is_folded[i]) order.emplace_back(precedence_of(incidents_[i]), i);
+      if (!is_folded[i] && !explained_.contains(&incidents_[i]))
+        order.emplace_back(precedence_of(incidents_[i]), i);
     }
     std::ranges::sort(order);
     std::vector<Incident> sorted;
@@ -166,6 +196,26 @@ class IncidentFinder {
     const auto found = std::ranges::find_if(
         failures, [&](const PlacedEvent& failure) { return may_have_kept_waiting(failure, incident.event); });
     if (found != failures.end()) incident.kept_waiting_by = *found;
+  }
+
+  // A saved log's error follows from it as the log's would. A recording shows more than that, and stays.
+  void find_gpu_error_behind(Incident& failure) {
+    const PlacedEvent& event = failure.event;
+    if (event.role == Role::warning || is_from_kernel_log(event)) return;
+    for (const std::size_t i : index_.near(event)) {
+      Incident& gpu_error = incidents_[i];
+      if (!is_from_kernel_log(gpu_error.event) || !is_the_gpus(gpu_error.event)) continue;
+      if (failure.recorded->is_of_saved_logs && explains(gpu_error.event, event)) {
+        gpu_error.effects.push_back(event);
+        std::ranges::move(std::exchange(failure.effects, {}), std::back_inserter(gpu_error.effects));
+        explained_.insert(&failure);
+        return;
+      }
+      if (gpu_error.event.facts.xid && has_struck(gpu_error, failure)) {
+        gpu_error.struck_a_job = true;
+        failure.struck_by = gpu_error.event.facts.xid;
+      }
+    }
   }
 
   // A node's failure is told by its latest spell, since that is its state now, and a job's by its first.
@@ -241,15 +291,29 @@ class IncidentFinder {
   IncidentIndex index_;
   std::map<std::size_t, std::vector<PlacedEvent>> host_failures_;  // By story.
   std::set<std::size_t> stories_with_failures_;
+  std::set<const Incident*> explained_;  // Those of saved logs that are now another's effect.
   bool has_a_logged_cause_ = false;
 };
 
 }  // namespace
 
+bool on_another_gpu(const Incident& gpu_error, const Incident& failure) {
+  if (failure.recorded == nullptr) return false;
+  const LogFacts& facts = gpu_error.event.facts;
+  const Recorded& recorded = *failure.recorded;
+  if (!facts.uuid.empty() && !recorded.finding.gpu.empty()) return facts.uuid != recorded.finding.gpu;
+  return !facts.gpu.empty() && !recorded.gpu_address.empty() &&
+         !is_same_address(facts.gpu, recorded.gpu_address);
+}
+
 bool concerns_a_job(const Incident& incident) {
-  // `exec` hears an Xid as its job runs.
-  if (incident.recorded != nullptr) return !incident.recorded->finding.log || !incident.event.facts.xid;
-  return !is_from_kernel_log(incident.event) || !std::ranges::all_of(incident.effects, is_from_kernel_log);
+  const bool has_a_jobs_effect = !std::ranges::all_of(incident.effects, is_from_kernel_log);
+  if (!is_from_kernel_log(incident.event) || has_a_jobs_effect || incident.struck_a_job) return true;
+  if (incident.recorded == nullptr) return false;
+  // `exec` hears an Xid as its job runs. A saved report keeps only the words of an Xid's effects.
+  const Finding& finding = incident.recorded->finding;
+  return !finding.log || finding.surfaced_at ||
+         !std::ranges::all_of(finding.knock_on_errors, is_a_kernels_line);
 }
 
 std::vector<Incident> find_incidents(std::vector<PlacedEvent> events, std::span<const Recorded> recorded) {

@@ -46,7 +46,10 @@ bool recovers(const LogEvent& event) {
 
 // As a mere knock-on of this cause, the event would no longer take its node out of service.
 bool would_hide_a_repair(const LogEvent& cause, const LogEvent& event) {
-  return recovers(cause) && event.facts.xid && !recovers(event);
+  if (!event.facts.xid || recovers(event)) return false;
+  const bool would_lose_its_host =
+      cause.facts.host.empty() && !event.facts.host.empty() && is_the_gpus(event);
+  return recovers(cause) || would_lose_its_host;
 }
 
 // It says that a call failed, but not why.
@@ -122,11 +125,10 @@ bool on_other_hosts(const LogEvent& one, const LogEvent& other) {
   const auto has_host = [](const LogEvent& event) {
     return !event.facts.host.empty() && (event.ranks.size() <= 1 || is_of_a_node(event));
   };
-  const auto is_address = [](const LogEvent& event) {
-    return std::isdigit(static_cast<unsigned char>(event.facts.host[0])) != 0;
-  };
-  return has_host(one) && has_host(other) && is_address(one) == is_address(other) &&
-         !is_same_host(one.facts.host, other.facts.host);
+  // The kernel's lines come through a syslog, which has one spelling for each host.
+  const bool are_comparable = is_address(one.facts.host) == is_address(other.facts.host) ||
+                              (is_from_kernel_log(one) && is_from_kernel_log(other));
+  return has_host(one) && has_host(other) && are_comparable && !name_the_same_host(one, other);
 }
 
 bool may_share_a_process(const LogEvent& one, const LogEvent& other) {
@@ -145,7 +147,8 @@ Depth depth_of(const LogEvent& event) {
   using enum Depth::Layer;
   const bool in_kernel_log = is_from_kernel_log(event);
   const auto in = [&](Depth::Layer layer, std::initializer_list<Code> gravest_first = {}) {
-    return Depth{layer, is_the_gpus(event) && recovers(event), place_among(event.code, gravest_first)};
+    return Depth{layer, is_the_gpus(event) && recovers(event), place_among(event.code, gravest_first),
+                 is_the_gpus(event) && event.facts.host.empty()};
   };
   if (is_the_gpus(event)) {
     return in(in_kernel_log ? gpu_in_kernel_log : gpu_in_job,

@@ -27,6 +27,7 @@ struct Depth {
   Layer layer = Layer::rest;
   bool recovers = false;    // The GPU needs no repair for it.
   std::ptrdiff_t code = 0;  // The gravest of its layer is 0.
+  bool names_no_host = false;
 
   auto operator<=>(const Depth&) const = default;
 };

@@ -201,13 +201,17 @@ std::string time_of(const Stamp& stamp) {
 void add_times(const Incident& incident, Finding& finding) {
   const LogEvent* first = &incident.event;
   const LogEvent* last = first;
-  for (const LogEvent& spell : incident.other_spells) {
+  std::optional<double> not_after = incident.event.not_after;
+  for (const PlacedEvent& spell : incident.other_spells) {
+    not_after = std::max(not_after, spell.not_after);
     finding.log->count += spell.quote.count;
     if (ended_long_before(spell, *first)) first = &spell;
     if (ended_long_before(*last, spell)) last = &spell;
   }
   finding.time = time_of(incident.event.first);
   if (time_of(last->last) > finding.time) finding.last_time = time_of(last->last);
+  if (finding.time.empty() && not_after && is_of_a_node(incident.event))
+    finding.not_after = words::utc(*not_after);
   if (first == last) return;
   const auto when = [](const LogEvent& event) {
     return time_of(event.first).empty() ? fmt::format("{}:{}", event.quote.file, event.quote.line)
@@ -273,6 +277,7 @@ Finding finding_from(const Incident& incident, const LogContext& context) {
 // The recording knows the process and its launches, and the log may know what went wrong.
 Finding recorded_finding(const Incident& incident, const LogContext& context) {
   Finding finding = incident.recorded->finding;
+  if (finding.host.empty()) finding.host = incident.event.facts.host;
   if (finding.code == incident.event.code) return finding;
   Finding logged = finding_from(incident, context);
   finding.code = logged.code;
@@ -307,20 +312,24 @@ void add_effects(const Incident& incident, Finding& finding) {
 }
 
 // Where a GPU's error is known to be from another node, GPU or time, it says nothing of this failure.
-bool may_bear_on(const Incident& unwell, const Incident& incident, const Finding& finding) {
-  const std::string& gpu = unwell.event.facts.uuid;
-  const bool on_another_gpu = !gpu.empty() && !finding.gpu.empty() && gpu != finding.gpu;
-  return !on_another_gpu && !on_other_hosts(unwell.event, incident.event) &&
+bool may_bear_on(const Incident& unwell, const Incident& incident) {
+  return !on_another_gpu(unwell, incident) && !on_other_hosts(unwell.event, incident.event) &&
          !are_apart(unwell.event, incident.event);
 }
 
 // A GPU that was failing casts doubt on what a dump says of the program.
 void add_doubt_of_gpus(const std::vector<const Incident*>& unwell, const Incident& incident,
                        Finding& finding) {
+  if (incident.struck_by && !is_the_gpus_own(finding)) {
+    add_sign(finding, Sign::Kind::gpu_error,
+             fmt::format("the driver raised Xid {} on this GPU then, so this may be the GPU's doing",
+                         *incident.struck_by));
+    return;
+  }
   const bool is_placed = finding.kernel || finding.instruction;
   if (!is_placed || finding.blame != Blame::application || code::kDeviceAssert == finding.code) return;
   const auto found = std::ranges::find_if(
-      unwell, [&](const Incident* gpu_error) { return may_bear_on(*gpu_error, incident, finding); });
+      unwell, [&](const Incident* gpu_error) { return may_bear_on(*gpu_error, incident); });
   if (found == unwell.end()) return;
   add_sign(finding, Sign::Kind::stray_gpu_error,
            fmt::format("if Xid {} is from the same GPU and time, this may be the GPU's doing",
@@ -334,8 +343,8 @@ std::vector<LogFinding> findings_in(std::span<const LogEvidence> logs, std::span
   const std::vector<Incident> incidents = find_incidents(place_events(logs, context.since), recorded);
   std::vector<const Incident*> unwell;
   for (const Incident& incident : incidents) {
-    if (incident.recorded == nullptr && incident.event.facts.xid && is_the_gpus(incident.event))
-      unwell.push_back(&incident);
+    const bool is_logged = incident.recorded == nullptr || incident.recorded->is_of_saved_logs;
+    if (is_logged && incident.event.facts.xid && is_the_gpus(incident.event)) unwell.push_back(&incident);
   }
   std::vector<LogFinding> findings;
   for (const Incident& incident : incidents) {

@@ -62,12 +62,37 @@ bool adopt_for_fleet(bool has_reports, LogFinding& found) {
   return !code::is_kernel_fault(finding.code);  // A program's own Xid may be one that `run` raised.
 }
 
-std::vector<Recorded> take_recorded(std::vector<JobAccount>& jobs) {
+bool is_of_saved_logs(const JobAccount& job, const Finding& finding) {
+  return finding.log && !job.program && job.processes.empty() && finding.check.empty() &&
+         !finding.instruction;
+}
+
+bool has_saved_logs(const JobAccount& job) {
+  return std::ranges::any_of(job.findings,
+                             [&](const Finding& finding) { return is_of_saved_logs(job, finding); });
+}
+
+std::string address_of_gpu(const JobAccount& job, const std::string& uuid) {
+  if (!job.node || uuid.empty()) return {};
+  const auto gpu = std::ranges::find(job.node->gpus, uuid, &Gpu::uuid);
+  return gpu == job.node->gpus.end() ? "" : gpu->pci_address;
+}
+
+std::vector<Recorded> take_recorded(std::vector<JobAccount>& jobs, std::optional<double> since) {
   std::vector<Recorded> recorded;
   for (std::size_t i = 0; i < jobs.size(); ++i) {
-    const std::string name = jobs[i].program ? jobs[i].program->job : "";
-    for (Finding& finding : std::exchange(jobs[i].findings, {}))
-      recorded.push_back({std::move(finding), i, name, jobs.size() > 1});
+    const JobAccount& job = jobs[i];
+    for (Finding& finding : std::exchange(jobs[i].findings, {})) {
+      Recorded next{.job = i,
+                    .job_name = job.program ? job.program->job : "",
+                    .is_one_of_many = jobs.size() > 1,
+                    .is_of_saved_logs = is_of_saved_logs(job, finding),
+                    .gpu_address = address_of_gpu(job, finding.gpu)};
+      const std::optional<double> time = words::from_utc(last_seen(finding));
+      if (next.is_of_saved_logs && time && time < since) continue;
+      next.finding = std::move(finding);
+      recorded.push_back(std::move(next));
+    }
   }
   return recorded;
 }
@@ -82,17 +107,19 @@ void add_own_output(const Evidence& /*evidence*/, Diagnosis& diagnosis) {
 }
 
 void add_logs(const Evidence& evidence, Diagnosis& diagnosis) {
-  if (evidence.logs.empty()) return;
   std::vector<JobAccount>& jobs = diagnosis.jobs;
+  const bool has_company = diagnosis.is_fleet || diagnosis.parts.size() > 1;
+  if (evidence.logs.empty() && !(has_company && std::ranges::any_of(jobs, has_saved_logs))) return;
   const bool has_reports = !jobs.empty() || !evidence.nodes.empty();
-  const std::vector<Recorded> recorded = take_recorded(jobs);
+  const std::vector<Recorded> recorded = take_recorded(jobs, evidence.question.since);
   if (jobs.empty() || diagnosis.is_fleet)
     jobs.push_back({.is_of_logs = true, .assurance = clean_logs_text(evidence.logs)});
   JobAccount& rest = jobs.back();
   for (const LogEvidence& log : evidence.logs)
     rest.files.used.insert(rest.files.used.end(), log.used.begin(), log.used.end());
   for (LogFinding& found : findings_in(evidence.logs, recorded, {.since = evidence.question.since})) {
-    if (!found.job && diagnosis.is_fleet && !adopt_for_fleet(has_reports, found)) continue;
+    const bool is_logged = !found.job || is_of_saved_logs(jobs[*found.job], found.finding);
+    if (is_logged && diagnosis.is_fleet && !adopt_for_fleet(has_reports, found)) continue;
     (found.job ? jobs[*found.job] : rest).findings.push_back(std::move(found.finding));
   }
 }

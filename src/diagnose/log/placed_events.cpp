@@ -69,7 +69,6 @@ class Stories {
   std::size_t count_ = 0;
 };
 
-// The latest that it can have been printed.
 std::optional<double> latest_time(const LogEvent& event, const LogEvidence& log) {
   constexpr double kFurthestZoneSeconds = 12 * 3600;
   const Stamp& last = event.last;
@@ -96,6 +95,18 @@ void add_uuid(const LogEvidence& own, const std::map<std::string, std::string>& 
   if (const auto uuid = uuids.find(gpu_place(facts)); uuid != uuids.end()) facts.uuid = uuid->second;
 }
 
+void mark_ambiguous_hosts(std::vector<PlacedEvent>& events) {
+  std::map<std::string_view, std::set<std::string_view>> full_names;
+  for (const PlacedEvent& event : events) {
+    const std::string_view host = event.facts.host;
+    if (host != short_host(host)) full_names[short_host(host)].insert(host);
+  }
+  for (PlacedEvent& event : events) {
+    const auto names = full_names.find(event.facts.host);
+    event.host_is_ambiguous = names != full_names.end() && names->second.size() > 1;
+  }
+}
+
 // The same for events that are repeats of each other, if they are close in time.
 std::string identity_of(const PlacedEvent& event) {
   const std::string_view host = is_of_a_node(event) ? short_host(event.facts.host) : "";
@@ -112,8 +123,7 @@ std::vector<PlacedEvent> without_repeats(std::vector<PlacedEvent> events) {
     const auto recent = std::span(known).last(std::min(known.size(), kMostCompared));
     const auto same = std::ranges::find_if(recent, [&](std::size_t i) {
       const PlacedEvent& spell = distinct[i];
-      return !are_apart(spell, event) &&
-             (!is_of_a_node(event) || is_same_host(spell.facts.host, event.facts.host));
+      return !are_apart(spell, event) && (!is_of_a_node(event) || name_the_same_host(spell, event));
     });
     if (same == recent.end()) {
       known.push_back(distinct.size());
@@ -122,6 +132,7 @@ std::vector<PlacedEvent> without_repeats(std::vector<PlacedEvent> events) {
     }
     PlacedEvent& spell = distinct[*same];
     add_repeat(spell, event);
+    spell.not_after = std::max(spell.not_after, event.not_after);
     if (spell.quote.file == event.quote.file) spell.file = event.file;
   }
   return distinct;
@@ -145,15 +156,17 @@ std::vector<PlacedEvent> place_events(std::span<const LogEvidence> logs, std::op
     const LogEvidence& log = logs[i];
     const std::string job_number = kJobNumber.capture(name_of(log), "number");
     for (const LogEvent& event : log.events) {
-      if (const std::optional<double> time = latest_time(event, log); time && time < since) continue;
+      const std::optional<double> not_after = latest_time(event, log);
+      if (not_after && not_after < since) continue;
       const auto stream =
           static_cast<std::size_t>(std::ranges::find(log.used, event.quote.file) - log.used.begin());
-      PlacedEvent placed{event, kind_of(event), story_of_log[i], job_number, files + stream};
+      PlacedEvent placed{event, kind_of(event), story_of_log[i], job_number, files + stream, not_after};
       add_places(places.at(placed.story), placed);
       add_uuid(log, uuids, placed.facts);
       events.push_back(std::move(placed));
     }
   }
+  mark_ambiguous_hosts(events);
   return without_repeats(std::move(events));
 }
 

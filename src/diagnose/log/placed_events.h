@@ -9,10 +9,11 @@
 namespace gpudiag {
 
 struct PlacedEvent : LogEvent {
-  std::string kind;        // What `kind_of` gives.
-  std::size_t story = 0;   // The same for all the logs of one job.
-  std::string job_number;  // The scheduler's, where it is known.
-  std::size_t file = 0;    // Its place among the inputs.
+  std::string kind;                 // What `kind_of` gives.
+  std::size_t story = 0;            // The same for all the logs of one job.
+  std::string job_number;           // The scheduler's, where it is known.
+  std::size_t file = 0;             // Its place among the inputs.
+  std::optional<double> not_after;  // The latest that it can have been printed.
 };
 
 // Repeats within a story come as one event. With `since`, those that were over before it are left out.

@@ -128,6 +128,7 @@ void fields(auto& field, Is<Finding> auto& finding) {
   field("gpu", finding.gpu);
   field("time", finding.time);
   field("last_time", finding.last_time);
+  field("not_after", finding.not_after);
   field("kernel", finding.kernel);
   field("candidates", finding.candidates);
   field("preceding", finding.preceding);

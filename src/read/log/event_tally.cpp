@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <ranges>
 
 namespace gpudiag {
@@ -12,19 +11,15 @@ namespace {
 constexpr std::size_t kMostKindsOfARole = 128;
 constexpr std::size_t kMostPlaces = 1 << 20;
 // A node's errors keep more, since a job's failure is set against the time of each.
-constexpr std::size_t kMostSpellsOfANode = 64;
-constexpr std::size_t kMostOtherSpells = 8;
+constexpr std::size_t kMostSpellsOfANode = 4096;
+constexpr std::size_t kMostOtherSpells = 64;
+constexpr std::size_t kMostSpellsCompared = 64;
 
-void join_the_closest(std::vector<LogEvent>& spells) {
-  const auto gap_after = [&](std::size_t i) {
-    return std::abs(seconds_between(spells[i].last, spells[i + 1].first, true).value_or(0));
-  };
-  std::size_t closest = 0;
-  for (std::size_t i = 1; i + 1 < spells.size(); ++i) {
-    if (gap_after(i) < gap_after(closest)) closest = i;
-  }
-  add_repeat(spells[closest], std::move(spells[closest + 1]));
-  spells.erase(spells.begin() + static_cast<std::ptrdiff_t>(closest + 1));
+// The first spell keeps its time, or it would seem to have lasted until then.
+void count_the_second_into_the_first(std::deque<LogEvent>& spells) {
+  spells[0].quote.count += spells[1].quote.count;
+  spells[0].ranks.merge(spells[1].ranks);
+  spells.erase(spells.begin() + 1);
 }
 
 // Past the limit, events are told apart only by what a verdict rests on.
@@ -50,15 +45,16 @@ void EventTally::add(LogEvent event) {
   if (!has_room && event.notes.empty())
     event.notes = {
         "the log has very many different errors, so what is counted here may include others like it"};
-  std::vector<LogEvent>& spells = spells_[(has_room ? kind : rough_kind_of(event)) + node_of(event)];
-  const auto same = std::ranges::find_if(std::views::reverse(spells),
-                                         [&](const LogEvent& spell) { return !are_apart(spell, event); });
-  if (same != spells.rend()) {
+  std::deque<LogEvent>& spells = spells_[(has_room ? kind : rough_kind_of(event)) + node_of(event)];
+  auto recent = spells | std::views::reverse | std::views::take(kMostSpellsCompared);
+  const auto same =
+      std::ranges::find_if(recent, [&](const LogEvent& spell) { return !are_apart(spell, event); });
+  if (same != recent.end()) {
     add_repeat(*same, std::move(event));
     return;
   }
   if (spells.size() >= (is_of_a_node(event) ? kMostSpellsOfANode : kMostOtherSpells))
-    join_the_closest(spells);
+    count_the_second_into_the_first(spells);
   spells.push_back(std::move(event));
 }
 

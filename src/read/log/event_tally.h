@@ -2,6 +2,7 @@
 // number of nodes that have an error, and with nothing else.
 #pragma once
 
+#include <deque>
 #include <unordered_set>
 
 #include "model/log_evidence.h"
@@ -22,7 +23,7 @@ class EventTally {
 
  private:
   LogEvidence evidence_;  // Without its events.
-  std::map<std::string, std::vector<LogEvent>> spells_;
+  std::map<std::string, std::deque<LogEvent>> spells_;
   std::map<Role, std::unordered_set<std::string>> kinds_;
 };
 

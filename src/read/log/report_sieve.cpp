@@ -16,7 +16,11 @@ constexpr std::size_t kLinesBeforeAVerdict = 8;
 
 const Pattern kVersion = R"re("schema_version" *: *\d+)re";
 const Pattern kVerdict = R"re("verdict" *: *\{)re";
-const Pattern kTime = R"(\d{4}-\d\d-\d\d|\d+:\d\d:\d\d(?:[.,]\d+)?|\[ *\d+\.\d+\])";
+// Or the numbers that `cat -n` gives the lines.
+const Pattern kTime = R"(\d{4}-\d\d-\d\d|\d+:\d\d:\d\d(?:[.,]\d+)?|\[ *\d+\.\d+\]|^ *\d+\t)";
+// A whole report as a string of other JSON, as Ansible gives a command's output.
+const Pattern kQuotedReport =
+    R"re("(?:[^"\\]|\\.)*\\"schema_version\\"(?:[^"\\]|\\.)*\\"verdict\\"(?:[^"\\]|\\.)*")re";
 // A line as a JSON printer leaves it. Other output may come between a report's lines.
 const Pattern kJsonLine =
     R"re(^\s*(?:"(?:[^"\\]|\\.)*"\s*(?::.*|,)?|[{\[]|\{".*|[}\]],?|\{\},?|\[\],?|(?:-?[\d.]+(?:e[-+]?\d+)?|true|false|null),?)\s*$)re";
@@ -93,10 +97,32 @@ void ReportSieve::take_lines(std::string_view text) {
   }
   while (!text.empty()) {
     const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
-    const bool may_matter = !candidates_.empty() || has_marker(line);
-    pass_on_(may_matter && take_line(line.substr(0, line.find_last_not_of("\r\n") + 1)) ? "\n" : line);
+    const bool is_marked = has_marker(line);
+    if (const std::optional<Match> quoted = is_marked ? kQuotedReport.find(line) : std::nullopt) {
+      pass_on_(line.substr(0, quoted->begin));
+      take_quoted(line.substr(quoted->begin, quoted->end - quoted->begin));
+      pass_on_(line.substr(quoted->end));
+    } else {
+      const bool may_matter = !candidates_.empty() || is_marked;
+      pass_on_(may_matter && take_line(line.substr(0, line.find_last_not_of("\r\n") + 1)) ? "\n" : line);
+    }
     text.remove_prefix(line.size());
   }
+}
+
+// What else the string holds stays in its line of the log.
+void ReportSieve::take_quoted(std::string_view quoted) {
+  const Json text = Json::parse(quoted, nullptr, false);
+  if (!text.is_string()) {
+    found_.emplace_back(Error{"it is quoted in a string that is no JSON"});
+    return;
+  }
+  std::string rest;
+  ReportSieve inner([&](std::string_view bytes) { rest += bytes; });
+  inner.feed(text.get_ref<const std::string&>());
+  std::ranges::move(inner.finish(), std::back_inserter(found_));
+  const std::string again = json_text(rest, -1);
+  pass_on_(std::string_view(again).substr(0, again.rfind('"') + 1));
 }
 
 // Returns whether the line is a report's.

@@ -44,6 +44,7 @@ class ReportSieve {
   using Candidates = std::map<Prefix, Candidate>;
 
   void take_lines(std::string_view text);
+  void take_quoted(std::string_view quoted);
   bool take_line(std::string_view line);
   Candidates::iterator open(std::string_view line);
   Candidates::iterator resume(std::string_view line);

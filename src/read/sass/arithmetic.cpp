@@ -5,7 +5,7 @@
 namespace gpudiag::sass {
 namespace {
 
-using Kind = Arithmetic::Kind;
+using Calculation = Arithmetic::Kind;
 using From = Operand::Kind;
 
 constexpr unsigned kExtended = 74;  // .X: it takes a carry.
@@ -55,7 +55,7 @@ std::optional<Arithmetic> decode_source(const Instruction& instruction) {
 }
 
 std::optional<Arithmetic> decode_add(const Instruction& instruction, Arithmetic add) {
-  add.kind = Kind::add;
+  add.kind = Calculation::add;
   if (instruction.bit(72) || instruction.bit(75)) return std::nullopt;
   if (instruction.opcode() == kIadd3) {
     if (instruction.bit(kExtended)) add.carries_in = {instruction.predicate(87), instruction.predicate(77)};
@@ -75,7 +75,7 @@ std::optional<Arithmetic> decode_multiply(const Instruction& instruction, Arithm
   const bool wide = instruction.opcode() == kImadWide;
   if (instruction.bit(72) || instruction.bit(75) || (wide && instruction.bit(kExtended))) return std::nullopt;
   if (wide && multiply.operands[2].kind == From::immediate) return std::nullopt;
-  multiply.kind = wide ? Kind::multiply_wide : Kind::multiply_add;
+  multiply.kind = wide ? Calculation::multiply_wide : Calculation::multiply_add;
   multiply.words = wide ? 2 : 1;
   multiply.is_signed = instruction.bit(73);
   if (instruction.bit(kExtended)) multiply.carries_in = {instruction.predicate(87)};
@@ -85,7 +85,7 @@ std::optional<Arithmetic> decode_multiply(const Instruction& instruction, Arithm
 std::optional<Arithmetic> decode_shift_add(const Instruction& instruction, Arithmetic lea) {
   if (instruction.bit(72)) return std::nullopt;
   const bool high = instruction.bit(80);
-  lea.kind = high ? Kind::shift_add_high : Kind::shift_add;
+  lea.kind = high ? Calculation::shift_add_high : Calculation::shift_add;
   lea.shift = instruction.field(75, 5);
   if (!high || instruction.bit(73)) lea.operands.pop_back();
   if (instruction.bit(kExtended)) lea.carries_in = {instruction.predicate(87)};
@@ -96,7 +96,7 @@ std::optional<Arithmetic> decode_shift_add(const Instruction& instruction, Arith
 // `shift` is the most that it shifts by.
 std::optional<Arithmetic> decode_funnel_shift(const Instruction& instruction, Arithmetic funnel) {
   if (instruction.bit(75)) return std::nullopt;  // The count wraps around.
-  funnel.kind = Kind::funnel_shift;
+  funnel.kind = Calculation::funnel_shift;
   funnel.is_signed = !instruction.bit(73);
   funnel.shift = instruction.bit(74) ? 32 : 63;
   funnel.rightwards = instruction.bit(76);
@@ -111,12 +111,12 @@ std::optional<Arithmetic> decode_choice(const Instruction& instruction, Arithmet
   const unsigned form = instruction.field(9, 3);
   if (form == 2 || form == 3 || form == 7) return std::nullopt;  // From sm_120 on, these have 64 bits.
   if (instruction.opcode() == kSel) {
-    choice.kind = Kind::select;
+    choice.kind = Calculation::select;
     return instruction.field(72, 9) == 0 ? std::optional(choice) : std::nullopt;
   }
   if (instruction.bit(72) || instruction.field(74, 2) != 0 || instruction.field(79, 2) != 0)
     return std::nullopt;
-  choice.kind = Kind::compare;
+  choice.kind = Calculation::compare;
   choice.destination = {};
   choice.is_signed = instruction.bit(73);
   choice.table = instruction.field(76, 3);
@@ -158,7 +158,7 @@ std::optional<Arithmetic> decode_arithmetic(const Instruction& instruction) {
     case kIsetp:
       return decode_choice(instruction, std::move(decoded));
     case kLop3:
-      decoded.kind = Kind::logic;
+      decoded.kind = Calculation::logic;
       decoded.table = instruction.field(72, 8);
       return decoded;
     default:

@@ -8,7 +8,7 @@ namespace {
 using Word = std::optional<std::uint32_t>;
 using Wide = std::optional<std::uint64_t>;
 using From = Operand::Kind;
-using Kind = Arithmetic::Kind;
+using Calculation = Arithmetic::Kind;
 
 constexpr int kMostSteps = 400;
 constexpr std::uint32_t kThreadX = 0x21;  // Special registers; Y and Z follow each.
@@ -30,14 +30,14 @@ std::uint64_t extended(std::uint64_t word) {
 // A 32-bit result has its carry above it.
 std::uint64_t calculate(const Arithmetic& operation, std::uint64_t a, std::uint64_t b, std::uint64_t c) {
   switch (operation.kind) {
-    case Kind::multiply_add:
-    case Kind::multiply_wide:
+    case Calculation::multiply_add:
+    case Calculation::multiply_wide:
       return (operation.is_signed ? extended(a) * extended(b) : a * b) + c;
-    case Kind::shift_add:
+    case Calculation::shift_add:
       return ((a << operation.shift) & UINT32_MAX) + b;
-    case Kind::shift_add_high:
+    case Calculation::shift_add_high:
       return ((operation.operands.size() == 3 ? c << 32U | a : extended(a)) << operation.shift >> 32U) + b;
-    case Kind::funnel_shift: {
+    case Calculation::funnel_shift: {
       const std::uint64_t count = std::min<std::uint64_t>(b, operation.shift);
       const std::uint64_t pair = c << 32U | a;
       std::uint64_t shifted = operation.rightwards ? pair >> count : pair << count;
@@ -45,7 +45,7 @@ std::uint64_t calculate(const Arithmetic& operation, std::uint64_t a, std::uint6
         shifted = static_cast<std::uint64_t>(static_cast<std::int64_t>(pair) >> count);
       return operation.upper_half ? shifted >> 32U : shifted & UINT32_MAX;
     }
-    case Kind::logic: {
+    case Calculation::logic: {
       std::uint64_t bits = 0;
       for (unsigned row = 0; row < 8; ++row) {
         if ((operation.table >> row & 1U) != 0)
@@ -53,7 +53,7 @@ std::uint64_t calculate(const Arithmetic& operation, std::uint64_t a, std::uint6
       }
       return bits & UINT32_MAX;
     }
-    case Kind::compare: {
+    case Calculation::compare: {
       const bool less =
           operation.is_signed ? static_cast<std::int32_t>(a) < static_cast<std::int32_t>(b) : a < b;
       const unsigned unequal = less ? 1 : 4;
@@ -194,8 +194,8 @@ class Replay {
       const unsigned part = place.value - made->second.destination.value;
       const Wide whole = part < made->second.words ? result(made->second, made->first, part) : std::nullopt;
       if (whole)
-        derived =
-            static_cast<std::uint32_t>(made->second.kind == Kind::move ? *whole : *whole >> (32 * part));
+        derived = static_cast<std::uint32_t>(made->second.kind == Calculation::move ? *whole
+                                                                                    : *whole >> (32 * part));
     }
     return reconcile(kept, derived);
   }
@@ -208,15 +208,15 @@ class Replay {
 
   // Of a move, only word `part` is given.
   Wide result(const Arithmetic& operation, std::size_t position, unsigned part) {
-    if (operation.kind == Kind::move) return word(operation.operands[0], part, position);
+    if (operation.kind == Calculation::move) return word(operation.operands[0], part, position);
     const std::optional<bool> holds = truth(operation.condition, position);
     if (!holds) return std::nullopt;
-    if (operation.kind == Kind::select) return word(operation.operands[*holds ? 0 : 1], 0, position);
+    if (operation.kind == Calculation::select) return word(operation.operands[*holds ? 0 : 1], 0, position);
     if (!*holds) return 0;
     std::array<std::uint64_t, 3> in{};
     bool known = true;  // All operands are looked at even so, to learn which constants they come from.
     for (std::size_t i = 0; i < operation.operands.size(); ++i) {
-      const bool pair = operation.words == 2 && (operation.kind == Kind::add || i == 2);
+      const bool pair = operation.words == 2 && (operation.kind == Calculation::add || i == 2);
       const Wide operand = value(operation.operands[i], pair ? 2 : 1, position);
       known = known && operand;
       in.at(i) = operand.value_or(0);
