@@ -1,4 +1,7 @@
 // What a released version wrote opens whole in every later one. The samples are never edited.
+#include <fmt/format.h>
+
+#include "base/enum_names.h"
 #include "support/known_results.h"
 
 namespace gpudiag::test {
@@ -50,6 +53,26 @@ TEST(Version1, evidence_of_exec_keeps_its_candidates_and_its_ranks) {
   const Finding ranks = exec_sample("ranks");
   EXPECT_EQ(ranks.rank, 2);
   EXPECT_EQ(ranks.knock_on.size(), 3U);
+}
+
+std::vector<std::string> headlines_of(const Report& report) {
+  std::vector<std::string> headlines;
+  headlines.reserve(report.findings.size());
+  for (const Finding& finding : report.findings)
+    headlines.push_back(fmt::format("{} {} {}: {}", finding.code, name_of(finding.blame),
+                                    name_of(finding.confidence), finding.message));
+  return headlines;
+}
+
+TEST(Version1, evidence_of_each_exec_gives_the_findings_that_its_report_has) {
+  std::vector<fs::path> folders = files_in(TESTS_DIR "/fixtures/v1/exec");
+  folders.emplace_back(TESTS_DIR "/fixtures/v1/build");
+  for (const fs::path& folder : folders) {
+    const Report then = must(parse_report(read(folder / "report.json")));
+    const Report now = gpudiag({"explain", folder, "--json"}).report();
+    EXPECT_EQ(headlines_of(now), headlines_of(then)) << folder;
+    EXPECT_EQ(now.verdict.status, then.verdict.status) << folder;
+  }
 }
 
 TEST(Version1, check_opens_whole_and_its_evidence_gives_the_results_of_its_day) {

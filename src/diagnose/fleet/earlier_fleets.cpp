@@ -7,6 +7,7 @@
 #include "base/host_list.h"
 #include "base/words.h"
 #include "diagnose/verdict.h"
+#include "knowledge/codes.h"
 
 namespace gpudiag {
 namespace {
@@ -42,7 +43,7 @@ class Coverage {
 Gap gap_for_earlier_fleet(const EarlierReport& fleet, const Evidence& evidence) {
   const Coverage coverage(evidence);
   const auto is_only_there = [&](const Finding& finding) {
-    return status_of(finding) == Status::fail && !coverage.covers(finding);
+    return status_of(finding) == Status::fail && code::kNoReport != finding.code && !coverage.covers(finding);
   };
   const bool is_too_old = words::from_utc(fleet.report.time) < evidence.question.since;
   if (is_too_old || std::ranges::none_of(fleet.report.findings, is_only_there))

@@ -17,7 +17,7 @@ constexpr std::size_t kLinesBeforeAVerdict = 8;
 const Pattern kVersion = R"re("schema_version" *: *\d+)re";
 const Pattern kVerdict = R"re("verdict" *: *\{)re";
 // Or the numbers that `cat -n` gives the lines.
-const Pattern kTime = R"(\d{4}-\d\d-\d\d|\d+:\d\d:\d\d(?:[.,]\d+)?|\[ *\d+\.\d+\]|^ *\d+\t)";
+const Pattern kTime = R"(\d{4}-\d\d-\d\d|\d+:\d\d:\d\d(?:[.,]\d+)?|\[ *\d+\.\d+\]|^ *\d+$)";
 // A whole report as a string of other JSON, as Ansible gives a command's output.
 const Pattern kQuotedReport =
     R"re("(?:[^"\\]|\\.)*\\"schema_version\\"(?:[^"\\]|\\.)*\\"verdict\\"(?:[^"\\]|\\.)*")re";
