@@ -19,6 +19,10 @@ foreach(layer IN LISTS GPUDIAG_LAYERS)
   set(above gpudiag_${layer})
 endforeach()
 
+# Every byte of a log goes through a loop of this file, which only -O2 turns into vector code.
+set_source_files_properties(read/log/line_finder.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>
+                                                                SKIP_PRECOMPILE_HEADERS ON)
+
 target_link_libraries(gpudiag_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json PkgConfig::nettle
                       PRIVATE PkgConfig::matchers archive)
 target_link_libraries(gpudiag_read PUBLIC dump_headers PRIVATE PkgConfig::libdw PkgConfig::matchers archive)

@@ -17,6 +17,18 @@ Result<Json> parse_json(std::string_view text, std::size_t most_bytes) {
   }
 }
 
+// Left to grow by itself, an ordered object copies all that it holds, however deep.
+void mapping::Writer::put(const char* key, OrderedJson value) {
+  auto& members = object.get_ref<OrderedJson::object_t&>();
+  if (members.size() == members.capacity()) {
+    OrderedJson::object_t larger;
+    larger.reserve(std::max<std::size_t>(2 * members.size(), 4));
+    for (auto& [name, member] : members) larger.emplace_back(name, std::move(member));
+    members.swap(larger);
+  }
+  members[key] = std::move(value);
+}
+
 Result<> check_version(const Json& json, const char* key, int newest, std::string_view what) {
   const auto version = json.find(key);
   if (version == json.end() || !version->is_number_unsigned() || *version == 0) {

@@ -59,18 +59,20 @@ struct Writer {
   template <typename T>
   void operator()(const char* key, const T& value) {
     if constexpr (Optional<T>) {
-      if (value) object[key] = write(*value);
+      if (value) put(key, write(*value));
     } else if constexpr (List<T> || Map<T> || std::same_as<T, std::string>) {
-      if (!value.empty()) object[key] = write(value);
+      if (!value.empty()) put(key, write(value));
     } else if constexpr (std::same_as<T, bool>) {
-      if (value) object[key] = true;
+      if (value) put(key, true);
     } else {
-      object[key] = write(value);
+      put(key, write(value));
     }
   }
 
   // Written even when it is empty.
-  void always(const char* key, const auto& value) { object[key] = write(value); }
+  void always(const char* key, const auto& value) { put(key, write(value)); }
+
+  void put(const char* key, OrderedJson value);
 };
 
 struct Reader {
