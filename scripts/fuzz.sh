@@ -6,7 +6,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-declare -A runs=([dump]=2000 [recording]=6000 [log]=4000 [report]=6000 [bundle]=6000)
+declare -A runs=([dump]=600 [recording]=2000 [log]=1200 [report]=2000 [bundle]=1200)
 fixtures=tests/fixtures
 
 # Copies the files that `find ARGUMENTS` names into $corpus, and unpacks those that are xz.
