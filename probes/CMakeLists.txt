@@ -26,6 +26,8 @@ add_library(recorder STATIC
   recorder/driver_calls.cpp
   recorder/host_stack.cpp
   recorder/kernel_catalog.cpp
+  recorder/loaded_module.cpp
+  recorder/looked_up_names.cpp
   recorder/printing_kernels.cpp
   recorder/python_stack.cpp
   recorder/recorder.cpp

@@ -1,7 +1,5 @@
 #include "preload/printf_watch.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -12,18 +10,20 @@
 
 #include "contract/live_folder.h"
 #include "preload/loader.h"
+#include "recorder/loaded_module.h"
 
 namespace gpudiag::preload {
 namespace {
 
-constinit std::atomic<const char*> driver_begin = nullptr;
-constinit std::atomic<const char*> driver_end = nullptr;
+constinit std::atomic<std::uint64_t> driver_begin = 0;
+constinit std::atomic<std::uint64_t> driver_end = 0;
 constinit std::atomic<std::size_t> capacity = 0;
 constinit std::atomic<void (*)(int)> on_full = nullptr;
 constinit thread_local std::size_t lines_printed = 0;
 
 bool is_the_drivers(const void* caller, const std::FILE* stream) {
-  return caller < driver_end && caller >= driver_begin && stream == stdout;
+  const auto address = reinterpret_cast<std::uintptr_t>(caller);
+  return address < driver_end && address >= driver_begin && stream == stdout;
 }
 
 using Print = int(std::FILE*, const char*, std::va_list);
@@ -45,12 +45,13 @@ Function* next(const char* name) {
 }  // namespace
 
 void watch_printf(std::size_t fifo_bytes, void (*full)(int lines)) {
-  dl_find_object driver{};
-  if (_dl_find_object(driver_symbol("cuInit"), &driver) != 0) return;
+  const recorder::LoadedModule driver =
+      recorder::module_holding(reinterpret_cast<std::uintptr_t>(driver_symbol("cuInit")));
+  if (driver.name == nullptr) return;
   on_full = full;
   capacity = fifo_bytes / live::kPrintfRecordBytes;
-  driver_begin = static_cast<const char*>(driver.dlfo_map_start);
-  driver_end = static_cast<const char*>(driver.dlfo_map_end);
+  driver_begin = driver.bounds.begin;
+  driver_end = driver.bounds.end;
 }
 
 // By their symbols, since the C library's headers may define these names inline.

@@ -18,7 +18,8 @@ Driver loaded_driver(Lookup lookup) {
           .kernel_name = FIND(cuKernelGetName),
           .context_id = FIND(cuCtxGetId),
           .current_device = FIND(cuCtxGetDevice),
-          .device_uuid = FIND(cuDeviceGetUuid)};
+          .device_uuid = FIND(cuDeviceGetUuid),
+          .lacks_kernel_names = lookup("cuFuncGetName") == nullptr};
 }
 
 }  // namespace gpudiag::recorder

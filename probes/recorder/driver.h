@@ -22,6 +22,7 @@ struct Driver {
   decltype(&cuCtxGetId) context_id;
   decltype(&cuCtxGetDevice) current_device;
   decltype(&cuDeviceGetUuid) device_uuid;
+  bool lacks_kernel_names = false;
 };
 
 // Finds a function of the driver that the program has loaded, or gives null.

@@ -166,6 +166,26 @@ Request decode_free(std::uint32_t id, const void* parameters) {
   }
 }
 
+// Of a call that has succeeded.
+Request decode_lookup(std::uint32_t id, const void* parameters) {
+  switch (id) {
+    case CUPTI_DRIVER_TRACE_CBID_cuModuleGetFunction: {
+      const auto& p = as<cuModuleGetFunction_params>(parameters);
+      return LookupRequest{*p.hfunc, p.name};
+    }
+    case CUPTI_DRIVER_TRACE_CBID_cuLibraryGetKernel: {
+      const auto& p = as<cuLibraryGetKernel_params>(parameters);
+      return LookupRequest{reinterpret_cast<CUfunction>(*p.pKernel), p.name};
+    }
+    case CUPTI_DRIVER_TRACE_CBID_cuKernelGetFunction: {
+      const auto& p = as<cuKernelGetFunction_params>(parameters);
+      return LookupRequest{.function = *p.pFunc, .same_as = reinterpret_cast<CUfunction>(p.kernel)};
+    }
+    default:
+      return {};
+  }
+}
+
 Request decode_wait(std::uint32_t id, const void* parameters) {
   const auto stream = [&](bool per_thread) {
     return WaitRequest{named_stream(as<cuStreamSynchronize_params>(parameters).hStream, per_thread)};
@@ -201,6 +221,7 @@ Request decode_call(std::uint32_t callback_id, const void* parameters, bool succ
   if (request.index() == 0) request = decode_allocation(callback_id, parameters, succeeded);
   if (request.index() == 0) request = decode_free(callback_id, parameters);
   if (request.index() == 0) request = decode_wait(callback_id, parameters);
+  if (request.index() == 0 && succeeded) request = decode_lookup(callback_id, parameters);
   return request;
 }
 

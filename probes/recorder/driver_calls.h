@@ -46,10 +46,17 @@ struct FreeRequest {
   std::uint64_t bytes = 1;  // Only an unmapping gives a size.
 };
 
+// The launch calls take a CUkernel for a CUfunction, so these are either.
+struct LookupRequest {
+  CUfunction function = nullptr;
+  const char* name = nullptr;
+  CUfunction same_as = nullptr;  // Where it was looked up by another handle, and not by its name.
+};
+
 struct PrintfLimitRequest {};
 
 using Request = std::variant<std::monostate, LaunchRequest, CopyRequest, AllocationRequest, FreeRequest,
-                             WaitRequest, PrintfLimitRequest>;
+                             WaitRequest, LookupRequest, PrintfLimitRequest>;
 
 // A per-thread variant (_ptsz, _ptds) has the same parameters as its plain twin.
 template <typename Parameters>

@@ -1,64 +1,20 @@
 #include "recorder/host_stack.h"
 
-#include <elf.h>
-#include <link.h>
 #include <unistd.h>
 #include <unwind.h>
 
 #include <algorithm>
 #include <climits>
 #include <cstdlib>
-#include <cstring>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "contract/launcher.h"
+#include "recorder/loaded_module.h"
 
 namespace gpudiag::recorder {
 namespace {
-
-// Filled inside dl_iterate_phdr, which holds a lock of the loader's: nothing here allocates or throws.
-struct LoadedModule {
-  std::uint64_t wanted = 0;
-  format::Module bounds{};
-  const char* name = nullptr;
-  std::string_view build_id;
-};
-
-std::string_view find_build_id(std::string_view notes) {
-  const auto padded = [](std::size_t bytes) { return (bytes + 3) / 4 * 4; };
-  while (notes.size() >= sizeof(Elf64_Nhdr)) {
-    Elf64_Nhdr note{};
-    std::memcpy(&note, notes.data(), sizeof note);
-    const std::size_t value = sizeof note + padded(note.n_namesz);
-    const std::size_t next = value + padded(note.n_descsz);
-    if (next > notes.size()) break;
-    if (note.n_type == NT_GNU_BUILD_ID) return notes.substr(value, note.n_descsz);
-    notes.remove_prefix(next);
-  }
-  return {};
-}
-
-int match_module(dl_phdr_info* info, std::size_t /*size*/, void* data) {
-  auto& module = *static_cast<LoadedModule*>(data);
-  const std::span segments(info->dlpi_phdr, info->dlpi_phnum);
-  const auto holder = std::ranges::find_if(segments, [&](const Elf64_Phdr& segment) {
-    return segment.p_type == PT_LOAD && module.wanted - (info->dlpi_addr + segment.p_vaddr) < segment.p_memsz;
-  });
-  if (holder == segments.end()) return 0;
-
-  const std::uint64_t begin = info->dlpi_addr + holder->p_vaddr;
-  module.bounds = {.load_bias = info->dlpi_addr, .begin = begin, .end = begin + holder->p_memsz};
-  module.name = info->dlpi_name;
-  for (const Elf64_Phdr& segment : segments) {
-    if (segment.p_type != PT_NOTE || !module.build_id.empty()) continue;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers.
-    const auto* notes = reinterpret_cast<const char*>(info->dlpi_addr + segment.p_vaddr);
-    module.build_id = find_build_id({notes, segment.p_memsz});
-  }
-  return 1;
-}
 
 bool is_plumbing(std::string_view path) {
   const std::string_view file = path.substr(path.rfind('/') + 1);
@@ -205,11 +161,9 @@ HostStack::Module HostStack::module_at(std::uint64_t address) {
   for (const Module& module : modules_) {
     if (address >= module.begin && address < module.end) return module;
   }
-  LoadedModule loaded{.wanted = address};
-  // A JIT compiler's code is in no file.
-  if (modules_.size() == ring_.section(format::kModules).capacity ||
-      dl_iterate_phdr(match_module, &loaded) == 0)
-    return {};
+  if (modules_.size() == ring_.section(format::kModules).capacity) return {};
+  LoadedModule loaded = module_holding(address);
+  if (loaded.name == nullptr) return {};  // A JIT compiler's code is in no file.
   std::string resolved(PATH_MAX, '\0');  // Not on the stack, since the program's thread may have a small one.
   const char* name = *loaded.name == '\0' ? "/proc/self/exe" : loaded.name;
   const std::string_view path = realpath(name, resolved.data()) != nullptr ? resolved.c_str() : loaded.name;

@@ -91,6 +91,7 @@ const KernelCatalog::Entry& KernelCatalog::learn(CUfunction function, Descriptio
   }
   if (kernels_.size() == kMostKernels) kernels_.clear();
   const char* name = std::exchange(description.name, nullptr);  // It ends with its module.
+  if (name == nullptr) name = looked_up_.find(function);
   return kernels_[function] = {
              name == nullptr ? 0 : ring_.intern(name),
              ring_.intern({reinterpret_cast<const char*>(sizes.data()), sizes.size() * sizeof sizes[0]}),

@@ -9,6 +9,7 @@
 
 #include "recorder/driver.h"
 #include "recorder/driver_calls.h"
+#include "recorder/looked_up_names.h"
 #include "recorder/ring.h"
 
 namespace gpudiag::recorder {
@@ -18,6 +19,10 @@ class KernelCatalog {
   KernelCatalog(Ring& ring, const Driver& driver) : ring_(ring), driver_(driver) {}
 
   void module_loaded(std::string_view cubin);
+
+  void looked_up(const LookupRequest& lookup) {
+    if (driver_.lacks_kernel_names) looked_up_.add(lookup);
+  }
 
   // The driver may give an unloaded kernel's handle to another.
   void module_unloaded() { kernels_.clear(); }
@@ -61,6 +66,7 @@ class KernelCatalog {
   const Driver& driver_;
   std::unordered_map<CUfunction, Entry> kernels_;
   std::unordered_set<format::TextRef> printing_;
+  LookedUpNames looked_up_;
 };
 
 }  // namespace gpudiag::recorder

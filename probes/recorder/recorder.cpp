@@ -1,5 +1,6 @@
 #include "recorder/recorder.h"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -251,6 +252,8 @@ void Recorder::record_call(const DriverCall& call, const Request& request, CUres
     format::Frames site{};
     walk_stack(site);
     allocations_.free(freed->address, freed->bytes, site);
+  } else if (const auto* lookup = std::get_if<LookupRequest>(&request)) {
+    kernels_.looked_up(*lookup);
   } else if (std::holds_alternative<PrintfLimitRequest>(request)) {
     note_printf_fifo();  // The driver may have rounded what the program asked for.
   }
@@ -285,7 +288,7 @@ void Recorder::record_allocation(const DriverCall& call, const AllocationRequest
 format::Event& Recorder::new_event(format::SectionIndex index, Kind kind, const DriverCall& call,
                                    CUfunction kernel) {
   std::uint32_t& thread = open_call.thread;
-  if (thread == 0) thread = static_cast<std::uint32_t>(gettid());
+  if (thread == 0) thread = static_cast<std::uint32_t>(syscall(SYS_gettid));  // glibc has `gettid` from 2.30.
   // Both taps' names are constants, so the address stands for the text.
   if (call.name != last_call_name_.first)
     last_call_name_ = {call.name, call.name == nullptr ? 0 : ring_->intern(call.name)};

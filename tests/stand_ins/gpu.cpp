@@ -94,6 +94,7 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
   return static_cast<CUresult>(setting("STAND_IN_LOAD_ERROR", 0));
 }
 
+#ifndef STAND_IN_FOR_535  // These came with CUDA 12.3 and 12.4.
 CUresult cuFuncGetName(const char** name, CUfunction function) {
   *name = name_of(function).data();
   return CUDA_SUCCESS;
@@ -105,6 +106,7 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, s
   *bytes = index == 2 ? 4 : 8;
   return index < (has_index(function) ? 4 : 1) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
+#endif
 
 namespace {
 

@@ -5,6 +5,7 @@
 // counts. The NAME `*` is every reading. A VALUE is a number, a text, `!N` for NVML's error N, or `hang`.
 // With BEFORE>AFTER it changes under load, and with `N?` it is N only the first time.
 #include <nvml.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -50,7 +51,7 @@ std::string value_of(nvmlDevice_t device, const std::string& name, const std::st
   thread_local std::set<std::string> told;
   if (value.ends_with('?') && !told.insert(name).second) return usual;
   if (value == "hang") {
-    std::ofstream(text_setting("STAND_IN_HUNG_THREAD")) << gettid() << '\n';
+    std::ofstream(text_setting("STAND_IN_HUNG_THREAD")) << syscall(SYS_gettid) << '\n';
     for (;;) pause();
   }
   return value;

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <fstream>
 
+#include "collect/child/inherited_descriptors.h"
 #include "collect/child/spawn.h"
 
 namespace gpudiag {
@@ -19,7 +20,8 @@ std::uint64_t GroupWitness::take_signals() {
                        sigfillset(&all);
                        sigprocmask(SIG_SETMASK, &all, nullptr);
                        prctl(PR_SET_PDEATHSIG, SIGKILL);
-                       return close_range(0, ~0U, CLOSE_RANGE_CLOEXEC) == 0;
+                       close_descriptors_at_exec_from(0);
+                       return true;
                      }).pid;
   std::uint64_t pending = 0;
   std::ifstream status(fmt::format("/proc/{}/status", pid_));

@@ -1,4 +1,5 @@
 #include "collect/child/supervisor.h"
+#include "collect/child/inherited_descriptors.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -36,7 +37,7 @@ bool prepare(const Child& child, pid_t parent) {
       !redirect(STDERR_FILENO, child.error_file.c_str(), kWrite)) {
     return false;
   }
-  close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+  close_descriptors_at_exec_from(STDERR_FILENO + 1);
   return child.working_folder.empty() || chdir(child.working_folder.c_str()) == 0;
 }
 

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "collect/child/inherited_descriptors.h"
 #include "model/json/log_fields.h"
 #include "read/log/log_reader.h"
 
@@ -94,7 +95,7 @@ class Relay {
   prctl(PR_SET_NAME, "output-relay");
   for (int& descriptor : descriptors) descriptor = fcntl(descriptor, F_DUPFD, kControl + 1);
   for (const int place : {kIn, kOut, kControl}) dup2(descriptors.at(static_cast<std::size_t>(place)), place);
-  closefrom(kControl + 1);
+  close_descriptors_from(kControl + 1);
   try {
     Relay(name).run();
   } catch (const std::exception&) {

@@ -6,6 +6,8 @@
 #include <sstream>
 
 #include "base/installation.h"
+#include "collect/node/kernel_module.h"
+#include "collect/watch/dump_settings.h"
 #include "contract/live_folder.h"
 #include "read/recording/reader.h"
 
@@ -42,13 +44,8 @@ EnvironmentChanges observed_environment(const Observation& observation) {
       {"CUDA_ENABLE_COREDUMP_ON_EXCEPTION", flag(dumps)},
       {"CUDA_ENABLE_USER_TRIGGERED_COREDUMP", flag(dumps && observation.for_hangs)}};
   if (dumps) {
-    // With other flags, driver 580 cuts dumps off, or swallows the error so that the program goes on.
-    changes["CUDA_COREDUMP_GENERATION_FLAGS"] =
-        "skip_nonrelocated_elf_images,skip_global_memory,skip_shared_memory,skip_local_memory,"
-        "skip_constbank_memory";
+    changes.merge(light_dump_settings(kernel_module_version()));
     changes["CUDA_COREDUMP_FILE"] = observation.dump_file;
-    changes["CUDA_ENABLE_LIGHTWEIGHT_COREDUMP"] = changes["CUDA_ENABLE_CPU_COREDUMP_ON_EXCEPTION"] =
-        std::nullopt;
   }
   const fs::path& live = observation.live_folder;
   if (dumps && observation.for_hangs)
