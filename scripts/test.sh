@@ -7,4 +7,5 @@ cd "$(dirname "$0")/.."
 scripts/build.sh
 folder=build
 [[ ${GPUDIAG_PRESET:-release} == release ]] || folder=build-$GPUDIAG_PRESET
-ctest --test-dir "$folder" --output-on-failure --parallel "$(nproc)" --no-tests=error "$@"
+# One more than there are cores, since many tests mostly wait.
+ctest --test-dir "$folder" --output-on-failure --parallel "$(($(nproc) + 1))" --no-tests=error "$@"
