@@ -24,7 +24,7 @@ const Pattern kOwnPage =
 
 // With what rotating, packing or a write that was cut off adds.
 const Pattern kEvidenceName =
-    R"((?i)(?:\.(?:log|txt|out|err|stdout|stderr|json|jsonl|journal|[oe]\d+)|^(?:syslog|dmesg|messages|stdout|stderr|recording\.bin)))"
+    R"((?i)(?:\.(?:log|txt|out|err|stdout|stderr|json|jsonl|journal|nvcudmp|[oe]\d+)|^(?:syslog|dmesg|messages|stdout|stderr|recording\.bin)))"
     R"((?:[-.]\d+)*(?:\.(?:old|bak|prev|orig))?(?:\.(?:gz|xz|zst|bz2|lz4|zip|7z|part))?$)";
 const Pattern kDumpName = R"(\.(?:core|nvcudmp)(?:\.(?:gz|xz|zst|bz2|lz4|zip|7z|part))?$)";
 const Pattern kDataName =

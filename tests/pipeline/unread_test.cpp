@@ -46,7 +46,8 @@ TEST_F(BesideACleanLog, what_might_be_evidence_and_cannot_be_read_makes_it_unkno
   expect(unknown, "old.log.gz", "\x1f\x8b\x08\x00"s + noise());
   expect(unknown, "report.json", read(fixture("v1/exec/overrun/report.json")).substr(0, 900));
   expect(unknown, "gpu.core.xz", read(fixture("dumps/h200-hang.core.xz")).substr(0, 100));
-  for (const char* name : {"a.log", "a.txt", "a.out", "a.err", "a.log.old", "system.journal"})
+  for (const char* name :
+       {"a.log", "a.txt", "a.out", "a.err", "a.log.old", "system.journal", "gpu.nvcudmp.1"})
     expect(unknown, name, noise());
   expect(unknown, "gpu.core", "");
 }
