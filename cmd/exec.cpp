@@ -19,6 +19,7 @@ struct ExecFlags {
   std::string mode = "dump";
   std::string on_fault = "abort";
   std::string hang_after;
+  std::string stall_after;
   bool guard = false;
   bool scan_output = true;
   std::uint64_t guard_alignment = 256;  // What CUDA promises.
@@ -33,10 +34,12 @@ Result<ExecOptions> options_from(const CLI::App& parser, const ExecFlags& flags)
     return Error{"`--preserve-status` is for a process that lives through its fault; add `--on-fault error`"};
   if (parser.count("--on-fault") != 0 && options.abort_at_fault && options.mode == Mode::trace)
     return Error{"`--on-fault abort` needs a dump, and so `--mode dump`"};
-  if (parser.count("--hang-after") != 0) {
-    const Result<std::chrono::milliseconds> limit = parse_duration("--hang-after", flags.hang_after);
-    if (!limit) return limit.error();
-    options.hang_after = *limit;
+  for (const auto& [name, text, limit] : {std::tuple("--hang-after", flags.hang_after, &options.hang_after),
+                                          {"--stall-after", flags.stall_after, &options.stall_after}}) {
+    if (parser.count(name) == 0) continue;
+    const Result<std::chrono::milliseconds> parsed = parse_duration(name, text);
+    if (!parsed) return parsed.error();
+    *limit = *parsed;
   }
   if (!std::has_single_bit(flags.guard_alignment) || flags.guard_alignment > 4096)
     return Error{"`--guard-align` must be a power of two from 1 to 4096"};
@@ -137,7 +140,7 @@ Subcommand add_exec(CLI::App& app, OutputOptions& output) {
   gpudiag exec -- python train.py
   gpudiag exec --guard -- ./solver                     make silent overruns fault
   gpudiag exec --scan-output -- make                   explain a compiler's crash
-  gpudiag exec --hang-after 5m -- torchrun ...         around a launcher
+  gpudiag exec --stall-after 5m -- torchrun ...        around a launcher
   srun gpudiag exec --evidence ev/%j -- ./solver       under one; then: gpudiag explain ev/JOB
 
 In dump mode the driver ABORTS THE PROGRAM at a GPU fault, so its own error handling never runs, unless you give
@@ -146,7 +149,7 @@ thread or address.
 
 The report goes to standard error. --output and --evidence take %h (host), %r (rank), %p (process), %j (job).
 
-Exit status: the program's, or 128+N for a signal (134 after a dump); 124 for a hang, 125 for gpudiag's own
+Exit status: the program's, or 128+N for a signal (134 after a dump); 124 for a hang or a stall, 125 for gpudiag's own
 error, 126 or 127 when the program cannot be run.)");
   const CLI::AsSizeValue size(false);
   parser->add_option("--mode", flags->mode, "`dump` or `trace` [dump]")
@@ -162,6 +165,11 @@ error, 126 or 127 when the program cannot be run.)");
   parser
       ->add_option("--hang-after", flags->hang_after,
                    "End the program when launched work makes no progress for this long")
+      ->type_name("TIME");
+  parser
+      ->add_option(
+          "--stall-after", flags->stall_after,
+          "End it when no rank has launched or finished anything for this long, and show where each was")
       ->type_name("TIME");
   parser->add_flag("--scan-output,!--no-scan-output", flags->scan_output,
                    "Read the output for errors even on a terminal, which the program then loses; or never");

@@ -26,8 +26,8 @@ add_probe(load-probe load/main.cu)
 target_link_libraries(load-probe PRIVATE load_checks)
 
 include(Taps.cmake)
-install(TARGETS gpudiag-trace gpudiag-preload DESTINATION lib/gpudiag)
-add_dependencies(product gpudiag-trace gpudiag-preload)
+install(TARGETS gpudiag-trace gpudiag-preload gpudiag-nccl DESTINATION lib/gpudiag)
+add_dependencies(product gpudiag-trace gpudiag-preload gpudiag-nccl)
 
 # The trace tap loads one of these from its own folder.
 foreach(library IN LISTS GPUDIAG_CUPTI_LIBRARIES)

@@ -1,4 +1,4 @@
-# The two libraries that go into other programs. The build for Arm includes this file too.
+# The libraries that go into other programs. The build for Arm includes this file too.
 set(here "${CMAKE_CURRENT_LIST_DIR}")
 
 # All of the recorder but its ways in, so that tests can drive it without a driver.
@@ -6,6 +6,7 @@ set(sources
   allocation_table.cpp
   autograd.cpp
   breadcrumbs.cpp
+  collectives.cpp
   driver.cpp
   driver_calls.cpp
   host_stack.cpp
@@ -13,11 +14,14 @@ set(sources
   launch_origins.cpp
   loaded_module.cpp
   looked_up_names.cpp
+  memory_ledger.cpp
   printing_kernels.cpp
   python_stack.cpp
   recorder.cpp
+  recorder_listening.cpp
   refusals.cpp
-  ring.cpp)
+  ring.cpp
+  tensor_table.cpp)
 list(TRANSFORM sources PREPEND "${here}/recorder/")
 add_library(recorder STATIC ${sources})
 target_include_directories(recorder PUBLIC "${here}")
@@ -41,9 +45,10 @@ function(add_tap name exports)
 endfunction()
 
 add_tap(gpudiag-trace recorder/exports.map recorder/cupti_library.cpp recorder/injection.cpp)
+add_tap(gpudiag-nccl nccl/exports.map nccl/plugin.cpp)
 add_tap(gpudiag-preload preload/exports.map preload/c_library.cpp preload/context_ending.cpp preload/dump_error.cpp
         preload/guard.cpp preload/hooks.cpp preload/library_output.cpp preload/loader.cpp preload/printf_watch.cpp
-        preload/survival.cpp preload/tap.cpp preload/variables.cpp)
+        preload/nccl_plugin_choice.cpp preload/survival.cpp preload/tap.cpp preload/torch_pool.cpp preload/variables.cpp)
 target_compile_options(gpudiag-preload PRIVATE -ftls-model=initial-exec)
 foreach(function __tls_get_addr __pthread_key_create dladdr dlerror pthread_mutex_trylock pthread_once)
   target_link_options(gpudiag-preload PRIVATE LINKER:--wrap=${function})  # See preload/c_library.h.

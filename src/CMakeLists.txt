@@ -26,7 +26,7 @@ set_source_files_properties(read/log/line_finder.cpp PROPERTIES COMPILE_OPTIONS 
 target_link_libraries(gpudiag_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json PkgConfig::nettle
                       PRIVATE matchers archive)
 target_link_libraries(gpudiag_read PUBLIC dump_headers PRIVATE PkgConfig::libdw PkgConfig::expat matchers archive)
-target_link_libraries(gpudiag_collect PRIVATE spdlog::spdlog)
+target_link_libraries(gpudiag_collect PRIVATE spdlog::spdlog PkgConfig::libdw)
 target_link_libraries(gpudiag_commands PRIVATE spdlog::spdlog)
 
 # All of gpudiag but its command line.

@@ -53,6 +53,7 @@ struct ExecOptions {
   // Otherwise a process in dump mode sees its error where that is safe, and ends by SIGABRT only as it exits.
   bool abort_at_fault = true;
   bool preserve_status = false;  // It ends with its own status.
+  std::optional<std::chrono::milliseconds> stall_after;
 };
 
 // `exec` exits as `timeout` does, where it does not exit as its program did.

@@ -72,6 +72,8 @@ struct Witnessed {
   bool profiled = false;
   std::string assert_line;             // As the driver printed it.
   std::vector<std::string> libraries;  // The files of cuDNN and NCCL that it had loaded at its fault.
+  std::vector<Whereabouts> stacks;
+  bool other_plugin = false;  // NCCL had the site's own profiler plugin, so no collective was recorded.
 };
 
 // What a kernel's source says of it, where that was at hand.

@@ -9,6 +9,7 @@
 
 #include "gpudiag/basics.h"
 #include "gpudiag/dump.h"
+#include "gpudiag/ranks.h"
 
 namespace gpudiag {
 
@@ -70,6 +71,34 @@ struct MemoryBlock {
   Stack allocated_at;
   bool freed = false;
   Stack freed_at;
+  bool tensor = false;  // It is one of the pieces that the pool hands out.
+};
+
+// The live memory that one line has made.
+struct MemoryHolder {
+  Stack source;
+  std::uint64_t bytes = 0;
+  std::uint64_t blocks = 0;
+  std::optional<std::uint64_t> steps;  // In so many they were made, where the line was still making them.
+};
+
+struct MemorySample {
+  double seconds = 0;  // Since the first.
+  std::uint64_t bytes = 0;
+  std::vector<std::uint64_t> held;  // By the first few holders, in their order.
+};
+
+// How a GPU's memory stood when a request was refused.
+struct MemoryUse {
+  std::uint64_t asked_bytes = 0;
+  std::uint64_t live_bytes = 0;
+  std::optional<std::uint64_t> cached_bytes;   // The pool has them, and no tensor does.
+  std::optional<std::uint64_t> outside_bytes;  // The process has them, and the pool does not.
+  std::optional<std::uint64_t> other_bytes;    // Other processes', and the driver's own.
+  std::optional<std::uint64_t> free_bytes;
+  std::optional<std::uint64_t> total_bytes;
+  std::vector<MemoryHolder> holders;  // The largest first.
+  std::vector<MemorySample> samples;
 };
 
 // One process of a job, and what became of it.
@@ -90,6 +119,8 @@ struct ProcessResult {
   std::string summary;                   // It follows the process's name: "exited with status 1".
   std::optional<double> unix_seconds;    // When it failed or ended.
   std::optional<double> job_started_at;  // By the same host's clock.
+  std::optional<int> exit_status;
+  std::optional<Activity> activity;  // Of a rank.
 };
 
 struct InstructionPlace {
@@ -235,6 +266,8 @@ struct Finding {
   std::optional<Operation> operation;
   std::string assertion;           // The condition that failed.
   std::vector<Software> software;  // Of a Python program.
+  std::vector<RankGroup> ranks;    // Of a hang.
+  std::optional<MemoryUse> memory;
 };
 
 }  // namespace gpudiag

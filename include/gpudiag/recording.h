@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "gpudiag/basics.h"
+#include "gpudiag/ranks.h"
 
 namespace gpudiag {
 
@@ -82,7 +83,7 @@ struct StreamProgress {
 };
 
 struct Allocation {
-  enum class Kind { device, managed, stream_ordered, mapped, pinned_host };
+  enum class Kind { device, managed, stream_ordered, mapped, pinned_host, tensor };
 
   Kind kind = Kind::device;
   Address address;
@@ -93,6 +94,32 @@ struct Allocation {
   std::optional<std::uint64_t> launches_before_free;  // Empty while it is live.
   ReturnAddresses site;
   ReturnAddresses free_site;
+};
+
+// The live memory that one place had made.
+struct Holding {
+  ReturnAddresses site;
+  std::uint64_t bytes = 0;
+  std::uint64_t blocks = 0;
+  std::uint64_t steps = 0;  // In so many they were made. 0 where the place had stopped making them.
+};
+
+struct UsageSample {
+  std::uint64_t time_unix_ns = 0;
+  std::uint64_t bytes = 0;
+  std::vector<Holding> largest;
+};
+
+// The last request for device memory to be refused, and how that GPU's memory stood then.
+struct Shortage {
+  Call call;
+  bool retried = false;
+  std::uint64_t live_bytes = 0;
+  std::optional<std::uint64_t> pool_bytes;  // Where it was PyTorch's pool that refused.
+  std::uint64_t own_bytes = 0;              // All that the process had from the driver.
+  std::optional<std::uint64_t> free_bytes;
+  std::optional<std::uint64_t> total_bytes;
+  std::vector<Holding> largest;
 };
 
 struct HostModule {
@@ -135,6 +162,12 @@ struct Recording {
   bool has_arguments = true;
 
   std::string python_version;
+
+  std::vector<Communicator> communicators;
+  std::vector<ReturnAddresses> collective_sites;
+  std::vector<Allocation> tensors;  // Each lies in one of the `allocations`.
+  std::vector<UsageSample> usage;
+  std::optional<Shortage> shortage;
 };
 
 }  // namespace gpudiag

@@ -81,6 +81,7 @@ struct Program {
   std::vector<std::string> gpus;  // The UUIDs of those that it used.
   std::optional<double> started_at;
   std::string host;
+  std::optional<double> stalled_seconds;  // gpudiag ended it, since it had done nothing for this long.
 };
 
 struct Report {

@@ -78,6 +78,12 @@
   X(cuGraphExecNodeSetParams, decltype(&cuGraphExecNodeSetParams)) \
   X(cuIpcOpenMemHandle_v2, decltype(&cuIpcOpenMemHandle_v2)) \
   X(cuIpcCloseMemHandle, decltype(&cuIpcCloseMemHandle)) \
+  X(cuStreamBeginCapture_v2, decltype(&cuStreamBeginCapture_v2)) \
+  X(cuStreamBeginCapture_v2_ptsz, decltype(&cuStreamBeginCapture_v2)) \
+  X(cuStreamEndCapture, decltype(&cuStreamEndCapture)) \
+  X(cuStreamEndCapture_ptsz, decltype(&cuStreamEndCapture)) \
+  X(cuStreamBeginCaptureToGraph, decltype(&cuStreamBeginCaptureToGraph)) \
+  X(cuStreamBeginCaptureToGraph_ptsz, decltype(&cuStreamBeginCaptureToGraph)) \
   X(cuEventSynchronize, decltype(&cuEventSynchronize)) \
   X(cuEventQuery, decltype(&cuEventQuery)) \
   X(cuMemAlloc_v2, decltype(&cuMemAlloc_v2)) \
@@ -160,10 +166,6 @@
   X(cuStreamWaitEvent_ptsz, decltype(&cuStreamWaitEvent)) \
   X(cuStreamIsCapturing, decltype(&cuStreamIsCapturing)) \
   X(cuStreamIsCapturing_ptsz, decltype(&cuStreamIsCapturing)) \
-  X(cuStreamBeginCapture_v2, decltype(&cuStreamBeginCapture_v2)) \
-  X(cuStreamBeginCapture_v2_ptsz, decltype(&cuStreamBeginCapture_v2)) \
-  X(cuStreamEndCapture, decltype(&cuStreamEndCapture)) \
-  X(cuStreamEndCapture_ptsz, decltype(&cuStreamEndCapture)) \
   X(cuLaunchHostFunc, decltype(&cuLaunchHostFunc)) \
   X(cuLaunchHostFunc_ptsz, decltype(&cuLaunchHostFunc)) \
   X(cuStreamGetCaptureInfo_v2, PFN_cuStreamGetCaptureInfo_v11030) \

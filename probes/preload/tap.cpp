@@ -99,6 +99,7 @@ class Tap {
     [[maybe_unused]] const ssize_t written = write(file.get(), line.data(), line.size());
   }
 
+  [[nodiscard]] recorder::Listener* listener() const { return recorder_.get(); }
   [[nodiscard]] Survival* survival() const { return survival_.get(); }
 
   void mark(int value, const char* kind) const { live::leave_marker(folder_.c_str(), value, kind); }
@@ -340,6 +341,11 @@ bool must_stop_at(std::FILE* closing) {
 void stop_once_saved() { made_tap->survival()->stop_once_saved(); }
 
 }  // namespace gpudiag::preload
+
+extern "C" __attribute__((visibility("default"))) gpudiag::recorder::Listener* gpudiag_listener() {
+  const auto* tap = gpudiag::preload::active_tap.load();
+  return tap != nullptr ? tap->listener() : nullptr;
+}
 
 // The workers of Python's multiprocessing end this way, past `on_exit`.
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)

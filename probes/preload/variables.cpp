@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "preload/nccl_plugin_choice.h"
+
 namespace gpudiag::preload {
 namespace {
 
@@ -56,6 +58,7 @@ const char* variable(const char* name) {
     file_was_read = true;
     return file;
   }
+  if (wanted == "NCCL_PROFILER_PLUGIN") return choose_nccl_plugin();
   for (const Sign& sign : kSigns) {
     if (wanted == sign.variable) communicator = sign.reason;
   }

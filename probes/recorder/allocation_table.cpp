@@ -8,7 +8,7 @@ void AllocationTable::add(format::Allocation entry, const format::Frames& site) 
   if (const auto stale = live_.find(address); stale != live_.end()) retire(stale, 0);
 
   entry.launches_before = ring_.header().launches;
-  entry.site = intern(site);
+  entry.site = ring_.intern_site(site);
   if (const std::uint32_t number = ring_.append(format::kAllocations, entry); number != 0) {
     live_[address] = number - 1;
   } else if (!freed_.empty()) {
@@ -22,7 +22,7 @@ void AllocationTable::add(format::Allocation entry, const format::Frames& site) 
 
 void AllocationTable::free(std::uint64_t address, std::uint64_t bytes, const format::Frames& site) {
   auto live = live_.lower_bound(address);
-  while (live != live_.end() && live->first - address < bytes) live = retire(live, intern(site));
+  while (live != live_.end() && live->first - address < bytes) live = retire(live, ring_.intern_site(site));
 }
 
 void AllocationTable::free_context(std::uint32_t context) {
@@ -32,13 +32,6 @@ void AllocationTable::free_context(std::uint32_t context) {
         entry.kind == format::AllocationKind::kMapped || entry.kind == format::AllocationKind::kStreamOrdered;
     live = entry.context == context && !outlives ? retire(live, 0) : std::next(live);
   }
-}
-
-std::uint32_t AllocationTable::intern(const format::Frames& site) {
-  if (const auto known = sites_.find(site); known != sites_.end()) return known->second;
-  const std::uint32_t number = ring_.append(format::kSites, site);
-  if (number != 0) sites_.emplace(site, number);
-  return number;
 }
 
 AllocationTable::Live::iterator AllocationTable::retire(Live::iterator live, std::uint32_t site) {

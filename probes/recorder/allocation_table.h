@@ -25,14 +25,12 @@ class AllocationTable {
  private:
   using Live = std::map<std::uint64_t, std::uint32_t>;  // From address to slot.
 
-  std::uint32_t intern(const format::Frames& site);
   Live::iterator retire(Live::iterator live, std::uint32_t site);
   format::Allocation& slot(std::uint32_t index);
 
   Ring& ring_;
   Live live_;
   std::deque<std::uint32_t> freed_;  // Slots, the longest freed first.
-  std::map<format::Frames, std::uint32_t> sites_;
 };
 
 }  // namespace gpudiag::recorder

@@ -20,6 +20,7 @@ Driver loaded_driver(Lookup lookup) {
           .current_device = FIND(cuCtxGetDevice),
           .device_uuid = FIND(cuDeviceGetUuid),
           .address_range = FIND(cuMemGetAddressRange),
+          .memory_info = FIND(cuMemGetInfo),
           .lacks_kernel_names = lookup("cuFuncGetName") == nullptr,
           .lacks_parameter_layouts = lookup("cuFuncGetParamInfo") == nullptr};
 }

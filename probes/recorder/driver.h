@@ -23,6 +23,7 @@ struct Driver {
   decltype(&cuCtxGetDevice) current_device;
   decltype(&cuDeviceGetUuid) device_uuid;
   decltype(&cuMemGetAddressRange) address_range;
+  decltype(&cuMemGetInfo) memory_info;
   bool lacks_kernel_names = false;       // Before 545.
   bool lacks_parameter_layouts = false;  // Before 550.
 };

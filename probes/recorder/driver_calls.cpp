@@ -231,6 +231,21 @@ Request decode_wait(std::uint32_t id, const void* parameters) {
   }
 }
 
+Request decode_capture(std::uint32_t id) {
+  switch (id) {
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2:
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2_ptsz:
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCaptureToGraph:
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCaptureToGraph_ptsz:
+      return CaptureRequest{.begins = true};
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture:
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture_ptsz:
+      return CaptureRequest{.begins = false};
+    default:
+      return {};
+  }
+}
+
 }  // namespace
 
 Request decode_call(std::uint32_t callback_id, const void* parameters, bool succeeded) {
@@ -245,6 +260,7 @@ Request decode_call(std::uint32_t callback_id, const void* parameters, bool succ
   if (request.index() == 0) request = decode_allocation(callback_id, parameters, succeeded);
   if (request.index() == 0) request = decode_free(callback_id, parameters);
   if (request.index() == 0) request = decode_wait(callback_id, parameters);
+  if (request.index() == 0) request = decode_capture(callback_id);
   if (request.index() == 0 && succeeded) request = decode_lookup(callback_id, parameters);
   return request;
 }

@@ -56,8 +56,12 @@ struct LookupRequest {
 
 struct PrintfLimitRequest {};
 
+struct CaptureRequest {
+  bool begins = false;
+};
+
 using Request = std::variant<std::monostate, LaunchRequest, CopyRequest, AllocationRequest, FreeRequest,
-                             WaitRequest, LookupRequest, PrintfLimitRequest>;
+                             WaitRequest, LookupRequest, PrintfLimitRequest, CaptureRequest>;
 
 // A per-thread variant (_ptsz, _ptds) has the same parameters as its plain twin.
 template <typename Parameters>

@@ -135,6 +135,10 @@ void start() {
 }  // namespace
 }  // namespace gpudiag::recorder
 
+extern "C" __attribute__((visibility("default"))) gpudiag::recorder::Listener* gpudiag_listener() {
+  return gpudiag::recorder::active_tap;
+}
+
 // NOLINTNEXTLINE(readability-identifier-naming): the driver looks for this name.
 extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
   try {

@@ -10,14 +10,6 @@ namespace {
 constexpr std::size_t kMostSites = 65536;
 constexpr std::size_t kLongestSetting = 8 * sizeof(format::Event::arguments);
 
-std::uint64_t hash_of(std::span<const std::uint64_t> frames, std::uint64_t hash) {
-  for (const std::uint64_t frame : frames) {
-    if (frame == 0) break;
-    hash = std::rotl((hash ^ frame) * 0x9e3779b97f4a7c15, 29);
-  }
-  return hash;
-}
-
 }  // namespace
 
 void LaunchOrigins::describe(format::Event& launch) {

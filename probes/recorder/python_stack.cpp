@@ -11,43 +11,14 @@
 
 namespace gpudiag::recorder {
 
-// Offsets in bytes, for 64-bit builds with a GIL. 0 stands for a member that the version lacks, except for
-// `frame_code`.
-struct PythonStack::Layout {
-  std::string_view version;
-  std::size_t state_frame;
-  bool through_cframe;
-  std::size_t cframe_frame;
-  std::size_t frame_code;
-  std::size_t frame_caller;
-  std::size_t frame_instruction;  // An index in 3.10, then a pointer into the code object.
-  std::size_t frame_owner;
-  std::size_t code_instructions;
-  std::size_t code_file;  // The function's name follows it.
-  std::size_t code_lines;
-  std::size_t ascii_text;
-  std::size_t wide_text;
-  std::size_t frame_locals;
-};
-
 namespace {
 
-constexpr auto kLayouts = std::to_array<PythonStack::Layout>({
-    {"3.10.", 24, false, 0, 32, 24, 96, 0, 0, 104, 120, 48, 72, 352},
-    {"3.11.", 56, true, 8, 32, 48, 56, 0, 184, 112, 136, 48, 72, 72},
-    {"3.12.", 56, true, 0, 0, 8, 56, 70, 192, 112, 136, 40, 56, 72},
-    {"3.13.", 72, false, 0, 0, 8, 56, 70, 200, 112, 136, 40, 56, 72},
-    {"3.14.", 72, false, 0, 0, 8, 56, 74, 208, 112, 136, 40, 56, 80},
-    {"3.15.", 72, false, 0, 0, 8, 56, 74, 208, 112, 136, 40, 56, 80},
-});
+using python::kBytesData;
+using python::kLength;
+using python::Layout;
 
 constexpr std::size_t kType = 8;  // Of any object.
 constexpr std::size_t kCellContent = 16;
-constexpr std::size_t kLength = 16;  // Of a str, and of a bytes object.
-constexpr std::size_t kBytesData = 32;
-constexpr std::size_t kTextState = 32;
-constexpr std::uint8_t kOwnedByC = 3;  // From this value on, a frame only marks a call from C.
-
 constexpr std::size_t kLibraryFrames = 3;
 constexpr std::size_t kOwnPythonFrames = 2;
 
@@ -58,13 +29,11 @@ T member(const char* object, std::size_t offset) {
   return value;
 }
 
-// The characters of a str, each `width` bytes wide. Empty for a subclass of str, which keeps them elsewhere.
-std::string_view characters(const PythonStack::Layout& layout, const char* text, std::size_t& width) {
-  const auto state = member<std::uint8_t>(text, kTextState);
-  width = state >> 2U & 7U;
-  if ((state & 0x20U) == 0) return {};
-  const bool ascii = (state & 0x40U) != 0;
-  return {text + (ascii ? layout.ascii_text : layout.wide_text), member<std::size_t>(text, kLength) * width};
+// The characters of a str, each `width` bytes wide.
+std::string_view characters(const Layout& layout, const char* text, std::size_t& width) {
+  const python::TextForm form = python::text_form(layout, member<std::uint8_t>(text, python::kTextState));
+  width = form.width;
+  return {text + form.offset, member<std::size_t>(text, kLength) * width};
 }
 
 // From 3.14 the low bits of a frame's references are tags.
@@ -89,10 +58,9 @@ PythonStack::PythonStack(Ring& ring) : ring_(ring) {
   if (get_version == nullptr) return;
   const std::string_view version = get_version();
   ring_.header().python_version = ring_.intern(version.substr(0, version.find(' ')));
-  const auto* layout =
-      std::ranges::find_if(kLayouts, [&](const Layout& l) { return version.starts_with(l.version); });
-  if (layout == kLayouts.end() || version.find("free-threading") != version.npos ||
-      thread_state_ == nullptr || line_at_ == nullptr || is_initialized_ == nullptr) {
+  const Layout* layout = python::layout_of(version);
+  if (layout == nullptr || version.find("free-threading") != version.npos || thread_state_ == nullptr ||
+      line_at_ == nullptr || is_initialized_ == nullptr) {
     ring_.note(format::kUnknownPython);
     return;
   }
@@ -103,6 +71,7 @@ bool PythonStack::walk(format::Frames& frames, bool to_the_end) {
   whole_.depth = 0;
   whole_.in_test = false;
   whole_.cell = nullptr;
+  whole_.in_a_layer = false;
   // While Python shuts down, it frees the states of threads that may still be running.
   const char* state = layout_ != nullptr && is_initialized_() != 0 ? thread_state_() : nullptr;
   if (state == nullptr) return false;
@@ -114,7 +83,8 @@ bool PythonStack::walk(format::Frames& frames, bool to_the_end) {
   std::size_t own = 0;
   for (; frame != nullptr && whole_.depth < whole_.frames.size() && (to_the_end || own < kOwnPythonFrames);
        frame = member(frame, layout.frame_caller)) {
-    if (layout.frame_owner != 0 && member<std::uint8_t>(frame, layout.frame_owner) >= kOwnedByC) continue;
+    if (layout.frame_owner != 0 && member<std::uint8_t>(frame, layout.frame_owner) >= python::kOwnedByC)
+      continue;
     const char* code = untagged(member(frame, layout.frame_code));
     const auto instruction = layout.code_instructions == 0 ? 2 * member<int>(frame, layout.frame_instruction)
                                                            : member(frame, layout.frame_instruction) -
@@ -123,6 +93,7 @@ bool PythonStack::walk(format::Frames& frames, bool to_the_end) {
     whole_.frames[whole_.depth++] = place.frame;
     whole_.in_test |= place.runs_tests;
     if (place.runs_a_cell && whole_.cell == nullptr) whole_.cell = second_argument(frame);
+    whole_.in_a_layer |= place.in_a_layer;
     if (own == kOwnPythonFrames) continue;
     if (!place.library) ++own;
     if (!place.library || count < kLibraryFrames) frames[count++] = place.frame;
@@ -174,6 +145,8 @@ const PythonStack::CodeLine& PythonStack::place_of(const char* code, int instruc
            .lasting = library && !path.starts_with('<') && function != "<module>",
            .runs_tests = path.ends_with("/_pytest/runner.py"),
            .runs_a_cell = function == "run_cell_async" && path.ends_with("/IPython/core/interactiveshell.py"),
+           .in_a_layer = path.find("/torch/nn/") != std::string::npos ||
+                         path.find("/torch/optim/") != std::string::npos,
            .lines = lines,
            .fingerprint = fingerprint};
   constexpr std::uint32_t kLineMask = (1U << 23U) - 1;
@@ -188,12 +161,8 @@ const PythonStack::CodeLine& PythonStack::place_of(const char* code, int instruc
 
 std::string PythonStack::utf8(const char* text) const {
   std::size_t width = 0;
-  std::u32string points;
-  for (std::string_view rest = characters(*layout_, text, width); !rest.empty(); rest.remove_prefix(width)) {
-    const auto point = load<char32_t>(rest.substr(0, width));
-    points += point >= 0xd800 && point <= 0xdfff ? U'\ufffd' : point;  // A byte of a name that was not UTF-8.
-  }
-  return std::filesystem::path(points);
+  const std::string_view raw = characters(*layout_, text, width);
+  return python::utf8(raw, width);
 }
 
 }  // namespace gpudiag::recorder

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string>
 
+#include "contract/python_layout.h"
 #include "recorder/ring.h"
 
 namespace gpudiag::recorder {
@@ -24,6 +25,7 @@ class PythonStack {
     std::size_t depth = 0;
     bool in_test = false;        // pytest is among the callers.
     const char* cell = nullptr;  // The str with the text of the cell that IPython is running.
+    bool in_a_layer = false;     // A module or an optimizer of PyTorch's is among the callers.
   };
 
   // Fills `frames` with the innermost few of libraries, then a few of the user's. False if the thread has
@@ -35,8 +37,6 @@ class PythonStack {
   [[nodiscard]] std::string utf8(const char* text) const;
   [[nodiscard]] std::string_view raw_text(const char* text) const;
 
-  struct Layout;
-
  private:
   struct CodeLine {
     const char* code = nullptr;
@@ -45,6 +45,7 @@ class PythonStack {
     bool lasting = false;  // Of an installed file, so not compiled again and again.
     bool runs_tests = false;
     bool runs_a_cell = false;
+    bool in_a_layer = false;
     const char* lines = nullptr;
     std::uint64_t fingerprint = 0;  // Tells a code object from a later one at its address.
     std::uint64_t frame = 0;        // A PythonFrame.
@@ -54,7 +55,7 @@ class PythonStack {
   [[nodiscard]] const char* second_argument(const char* frame) const;
 
   Ring& ring_;
-  const Layout* layout_ = nullptr;
+  const python::Layout* layout_ = nullptr;
   const char* (*thread_state_)() = nullptr;
   int (*line_at_)(const char* code, int instruction) = nullptr;
   int (*is_initialized_)() = nullptr;

@@ -36,12 +36,6 @@ constinit thread_local OpenCall open_call;
 // Answers to questions, which programs ask all the time.
 bool is_answer(CUresult result) { return result == CUDA_ERROR_NOT_READY || result == CUDA_ERROR_NOT_FOUND; }
 
-std::uint64_t unix_ns(clockid_t clock) {
-  timespec now{};
-  static_cast<void>(clock_gettime(clock, &now));
-  return static_cast<std::uint64_t>(now.tv_sec * 1'000'000'000 + now.tv_nsec);
-}
-
 void describe(const LaunchRequest& request, const KernelCatalog::Entry* kernel, format::Event& event) {
   event.grid = request.grid;
   event.block = request.block;
@@ -255,6 +249,11 @@ void Recorder::record_wait(const DriverCall& call, const WaitRequest& wait) {
 void Recorder::record_call(const DriverCall& call, const Request& request, CUresult result) {
   const auto* copy = std::get_if<CopyRequest>(&request);
   const auto* allocation = std::get_if<AllocationRequest>(&request);
+  if (const auto* capture = std::get_if<CaptureRequest>(&request)) follow_capture(*capture, result);
+  // A pool that is refused gives its spare memory back and tries again, and then tells of its own refusal.
+  if (result == CUDA_ERROR_OUT_OF_MEMORY && allocation != nullptr &&
+      allocation->kind != format::AllocationKind::kPinnedHost)
+    note_shortage({.asked_bytes = allocation->bytes}, call.context, -1);
   if (result == CUDA_SUCCESS) {
     if (const auto* wait = std::get_if<WaitRequest>(&request)) record_wait(call, *wait);
     if (copy != nullptr && copy->waits_for != nullptr) record_wait(call, {copy->waits_for});
@@ -291,13 +290,22 @@ void Recorder::record_call(const DriverCall& call, const Request& request, CUres
   }
 }
 
+// A capture that has gone wrong ends too.
+void Recorder::follow_capture(const CaptureRequest& request, CUresult result) {
+  const std::scoped_lock guard(lock_);
+  if (request.begins && result == CUDA_SUCCESS) collectives_.capture_began();
+  if (!request.begins && (result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
+                          result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED))
+    collectives_.capture_ended();
+}
+
 // Enough to know that the GPU had other work than launches.
 void Recorder::record_other_copy(const DriverCall& call) {
   const std::scoped_lock guard(lock_);
   format::Event& event = ring_->claim(format::kEvents);
   event.kind = Kind::kCall;
   event.context = call.context;
-  event.call = name_of(call);
+  event.call = ring_->intern_constant(call.name);
   event.launch = ring_->header().launches;
   ring_->publish(format::kEvents, event);
 }
@@ -335,6 +343,7 @@ void Recorder::record_allocation(const DriverCall& call, AllocationRequest reque
                     .pool = pool,
                     .context = call.context},
                    site);
+  if (pool != format::Pool::kPyTorch || ring_->section(format::kTensors).count == 0) ledger_.allocated(site);
 }
 
 format::Event& Recorder::new_event(format::SectionIndex index, Kind kind, const DriverCall& call,
@@ -342,24 +351,15 @@ format::Event& Recorder::new_event(format::SectionIndex index, Kind kind, const 
   std::uint32_t& thread = open_call.thread;
   if (thread == 0) thread = static_cast<std::uint32_t>(syscall(SYS_gettid));  // glibc has `gettid` from 2.30.
   format::Event& event = ring_->claim(index);
-  event.time_unix_ns = unix_ns(CLOCK_REALTIME_COARSE);
+  event.time_unix_ns = unix_ns();
   event.kind = kind;
   event.thread = thread;
   event.context = call.context;
-  event.call = name_of(call);
+  event.call = ring_->intern_constant(call.name);
   event.launch = ring_->header().launches;
   const bool is_launch = kind == Kind::kLaunch || kind == Kind::kGraphLaunch;
   if (!walk_stack(event.frames, kernel, is_launch)) event.flags |= format::kNoPythonFrame;
   return event;
-}
-
-// Both taps' names are constants, so the address stands for the text.
-format::TextRef Recorder::name_of(const DriverCall& call) {
-  auto& [name, reference] =
-      call_names_[mixed(reinterpret_cast<std::uintptr_t>(call.name)) % call_names_.size()];
-  if (name != call.name) reference = call.name == nullptr ? 0 : ring_->intern(call.name);
-  name = call.name;
-  return reference;
 }
 
 // False for a thread of a Python program that has no Python frame.

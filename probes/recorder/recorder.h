@@ -11,14 +11,17 @@
 
 #include "recorder/allocation_table.h"
 #include "recorder/breadcrumbs.h"
+#include "recorder/collectives.h"
 #include "recorder/driver.h"
 #include "recorder/driver_calls.h"
 #include "recorder/host_stack.h"
 #include "recorder/kernel_catalog.h"
 #include "recorder/launch_origins.h"
+#include "recorder/memory_ledger.h"
 #include "recorder/python_stack.h"
 #include "recorder/refusals.h"
 #include "recorder/ring.h"
+#include "recorder/tensor_table.h"
 
 namespace gpudiag::recorder {
 
@@ -30,7 +33,7 @@ struct DriverCall {
   std::uint32_t context = 0;
 };
 
-class Recorder {
+class Recorder final : public Listener {
  public:
   // Without breadcrumbs, only the program's own waits show which launches have finished.
   Recorder(std::unique_ptr<Ring> ring, const Driver& driver, bool breadcrumbs);
@@ -53,7 +56,21 @@ class Recorder {
   // Ends the recording after an error inside the recorder, and lets go of the calling thread's stream.
   void stop() noexcept;
 
+  std::uint32_t communicator_made(const EventMask& mask) noexcept override;
+  void name_communicator(std::uint32_t communicator, const CommunicatorFacts& facts) noexcept override;
+  void communicator_gone(std::uint32_t communicator) noexcept override;
+  std::uint64_t collective_called(std::uint32_t communicator, const CollectiveCall& call) noexcept override;
+  void collective_queued(std::uint64_t ticket, const char* kind, int peer) noexcept override;
+  void channel_started(std::uint64_t ticket) noexcept override;
+  void channel_ended(std::uint64_t ticket) noexcept override;
+  void tensor_made(std::uint64_t address, std::uint64_t bytes, int device) noexcept override;
+  void tensor_freed(std::uint64_t address) noexcept override;
+  void tensor_refused(std::uint64_t bytes, const PoolTotals& totals) noexcept override;
+
  private:
+  void locked(const auto& work) noexcept;
+  void note_shortage(format::Shortage shortage, std::uint32_t context, int device) noexcept;
+  void follow_capture(const CaptureRequest& request, CUresult result);
   void begin_launch(const DriverCall& call, const LaunchRequest& request);
   void end_launch(const DriverCall& call, CUresult result);
   void record_graph_node(const DriverCall& call, const LaunchRequest& request);
@@ -73,7 +90,6 @@ class Recorder {
   // driver.
   format::Event& new_event(format::SectionIndex index, format::EventKind kind, const DriverCall& call,
                            CUfunction kernel = nullptr);
-  format::TextRef name_of(const DriverCall& call);
   bool walk_stack(format::Frames& frames, CUfunction kernel = nullptr, bool to_the_end = false);
   const KernelCatalog::Entry* kernel_of(CUfunction function, bool may_ask,
                                         std::unique_lock<std::mutex>& guard);
@@ -91,7 +107,6 @@ class Recorder {
   bool launches_block_;
   std::mutex lock_;
   std::vector<Context> contexts_;
-  std::array<std::pair<const char*, format::TextRef>, 32> call_names_;
   std::array<std::uint64_t, 3> last_wait_{};
   int open_launches_ = 0;
   std::atomic<std::uint64_t> settled_ = 0;  // Every launch up to this one has returned.
@@ -100,6 +115,9 @@ class Recorder {
   Refusals refusals_{*ring_};
   KernelCatalog kernels_{*ring_, driver_};
   AllocationTable allocations_{*ring_};
+  TensorTable tensors_{*ring_};
+  MemoryLedger ledger_{*ring_};
+  Collectives collectives_{*ring_};
   PythonStack python_stack_{*ring_};
   LaunchOrigins origins_{*ring_, python_stack_};
   HostStack host_stack_{*ring_};

@@ -19,7 +19,7 @@
 namespace gpudiag::recorder {
 namespace {
 
-// Twenty small rings take a third of a container's 64 MB of shared memory.
+// Twenty small rings take under half of a container's 64 MB of shared memory.
 constexpr Sections lay_out(std::size_t page, bool small = false) {
   const std::uint32_t share = small ? 4 : 1;
   Sections sections{};
@@ -31,8 +31,13 @@ constexpr Sections lay_out(std::size_t page, bool small = false) {
   sections[format::kRefusals] = {0, sizeof(format::Event), 32, 0};
   sections[format::kContexts] = {0, sizeof(format::Context), 256, 0};
   sections[format::kModules] = {0, sizeof(format::Module), 512, 0};
-  sections[format::kSites] = {0, sizeof(format::Frames), 1536 / share, 0};
+  sections[format::kSites] = {0, sizeof(format::Frames), 3072 / share, 0};
   sections[format::kAllocations] = {0, sizeof(format::Allocation), 16384 / share, 0};
+  sections[format::kCommunicators] = {0, sizeof(format::Communicator), 1024 / share, 0};
+  sections[format::kCollectives] = {0, sizeof(format::Collective), small ? 256U : 2048U, 0};
+  sections[format::kTensors] = {0, sizeof(format::Tensor), small ? 8192U : 65536U, 0};
+  sections[format::kUsage] = {0, sizeof(format::Usage), 128, 0};
+  sections[format::kShortage] = {0, sizeof(format::Shortage), 1, 0};
   std::uint64_t offset = page;
   for (format::Section& section : sections) {
     section.offset = offset;
@@ -45,7 +50,8 @@ constexpr std::size_t bytes_of(const Sections& sections) {
   return sections.back().offset + std::size_t{sections.back().entry_bytes} * sections.back().capacity;
 }
 
-static_assert(bytes_of(lay_out(4096)) <= std::size_t{4} << 20U);
+static_assert(bytes_of(lay_out(4096)) <= std::size_t{8} << 20U &&
+              bytes_of(lay_out(4096, true)) <= std::size_t{1638} << 10U);
 static_assert(lay_out(4096)[format::kText].capacity <= 1U << 20U);  // A Python frame has 20 bits for a text.
 
 // Returns 0 or an errno. A store to an unreserved page of a full tmpfs would raise SIGBUS in the host.
@@ -58,16 +64,13 @@ int reserve(int file, std::size_t bytes) {
   return error;
 }
 
-// x86-64 does so by itself, and ThreadSanitizer refuses a real fence.
-void keep_order_of_stores() {
-#ifdef __x86_64__
-  std::atomic_signal_fence(std::memory_order_seq_cst);
-#else
-  std::atomic_thread_fence(std::memory_order_release);
-#endif
-}
-
 }  // namespace
+
+std::uint64_t unix_ns(clockid_t clock) {
+  timespec now{};
+  static_cast<void>(clock_gettime(clock, &now));
+  return static_cast<std::uint64_t>(now.tv_sec * 1'000'000'000 + now.tv_nsec);
+}
 
 std::size_t page_bytes() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
@@ -127,6 +130,20 @@ format::TextRef Ring::intern(std::string_view text) {
   arena.count += sizeof length + length;
   texts_.emplace(std::string_view(place + sizeof length, length), reference);
   return reference;
+}
+
+format::TextRef Ring::intern_constant(const char* text) {
+  auto& [address, reference] = constants_[mixed(reinterpret_cast<std::uintptr_t>(text)) % constants_.size()];
+  if (address != text) reference = text == nullptr ? 0 : intern(text);
+  address = text;
+  return reference;
+}
+
+std::uint32_t Ring::intern_site(const format::Frames& site) {
+  if (const auto known = sites_.find(site); known != sites_.end()) return known->second;
+  const std::uint32_t number = append(format::kSites, site);
+  if (number != 0) sites_.emplace(site, number);
+  return number;
 }
 
 // A reader that copies an event while it is written finds its `sequence` changed afterwards.

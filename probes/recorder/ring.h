@@ -2,8 +2,11 @@
 // Like the recorder's other parts it is not thread-safe; `Recorder` holds the lock.
 #pragma once
 
+#include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <ctime>
 #include <memory>
 #include <span>
 
@@ -23,6 +26,25 @@ inline constexpr std::size_t kStreamPages = 16;
 
 // For choosing an entry of a table by an address.
 inline std::size_t mixed(std::uint64_t key) { return key * 0x9e3779b97f4a7c15 >> 40U; }
+
+inline std::uint64_t hash_of(std::span<const std::uint64_t> frames, std::uint64_t hash = 0) {
+  for (const std::uint64_t frame : frames) {
+    if (frame == 0) break;
+    hash = std::rotl((hash ^ frame) * 0x9e3779b97f4a7c15, 29);
+  }
+  return hash;
+}
+
+std::uint64_t unix_ns(clockid_t clock = CLOCK_REALTIME_COARSE);
+
+// x86-64 does so by itself, and ThreadSanitizer refuses a real fence.
+inline void keep_order_of_stores() {
+#ifdef __x86_64__
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+#else
+  std::atomic_thread_fence(std::memory_order_release);
+#endif
+}
 
 using Sections = decltype(format::Header::sections);
 
@@ -44,6 +66,12 @@ class Ring {
     return {reinterpret_cast<Entry*>(memory_.data() + section(index).offset), section(index).capacity};
   }
 
+  // Of a section that does not wrap.
+  template <typename Entry>
+  std::span<Entry> in_use(format::SectionIndex index) {
+    return entries<Entry>(index).first(section(index).count);
+  }
+
   // Adds to a section that does not wrap. Returns the entry's number from 1, or 0 when it is full.
   template <typename Entry>
   std::uint32_t append(format::SectionIndex index, const Entry& entry) {
@@ -56,6 +84,10 @@ class Ring {
   // Equal texts share one copy. Returns 0 when there is no room.
   format::TextRef intern(std::string_view text);
 
+  // The same for a library's constant, whose address stands for its text. It may be null.
+  format::TextRef intern_constant(const char* text);
+  // The number of its entry among the sites, or 0 when there is no room.
+  std::uint32_t intern_site(const format::Frames& site);
   // Texts that a report can do without leave the second half of the room to the names of kernels.
   bool has_text_to_spare() { return section(format::kText).count < section(format::kText).capacity / 2; }
 
@@ -80,6 +112,11 @@ class Ring {
 
   std::span<std::byte> memory_;
   std::unordered_map<std::string_view, format::TextRef> texts_;  // The keys point into the ring.
+  std::array<std::pair<const char*, format::TextRef>, 64> constants_;
+  struct HashOfFrames {
+    std::size_t operator()(const format::Frames& frames) const noexcept { return hash_of(frames); }
+  };
+  std::unordered_map<format::Frames, std::uint32_t, HashOfFrames> sites_;
 };
 
 }  // namespace gpudiag::recorder

@@ -24,6 +24,9 @@ constexpr auto names(Sign::Kind /*tag*/) {
   return name_list("gpu-error", "failed-check", "suspect-gpu", "stray-gpu-error", "program-xid", "many-gpus",
                    "passed-checks", "clocks-differ");
 }
+constexpr auto names(Collective::Stage /*tag*/) {
+  return name_list("unknown", "called", "queued", "started", "ended");
+}
 constexpr auto names(Level /*tag*/) { return name_list("passive", "quick", "deep"); }
 constexpr auto names(Mode /*tag*/) { return name_list("dump", "trace"); }
 constexpr auto names(ProcessResult::State /*tag*/) {

@@ -10,6 +10,7 @@ namespace gpudiag::installation {
 inline fs::path prefix() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
 
 inline fs::path recorder() { return prefix() / "lib/gpudiag/libgpudiag-trace.so"; }
+inline fs::path nccl_plugin() { return prefix() / "lib/gpudiag/libgpudiag-nccl.so"; }
 inline fs::path preload() { return prefix() / "lib/gpudiag/libgpudiag-preload.so"; }
 inline fs::path xid_listener() { return prefix() / "libexec/gpudiag/xid-listener"; }
 inline fs::path node_probe() { return prefix() / "libexec/gpudiag/node-probe"; }

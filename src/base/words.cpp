@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <ranges>
 #include <span>
@@ -24,6 +25,18 @@ std::string sized(std::uint64_t bytes, std::string_view thing) {
   const std::string leading = digits.substr(0, digits.find(','));
   const bool vowel = leading.starts_with('8') || leading == "11" || leading == "18";
   return fmt::format("{} {}{} {}", vowel ? "an" : "a", digits, whole ? " MiB" : "-byte", thing);
+}
+
+std::string size(std::uint64_t bytes) {
+  constexpr double kMiB = 1 << 20;
+  const double mebibytes = static_cast<double>(bytes) / kMiB;
+  if (mebibytes < 0.1) return counted(bytes, "byte");
+  const bool is_large = mebibytes >= 1000;
+  const double amount = is_large ? mebibytes / 1024 : mebibytes;
+  return fmt::format("{} {}",
+                     amount >= 1000 ? number(static_cast<std::uint64_t>(std::llround(amount)))
+                                    : fmt::format("{:.4g}", std::round(amount * 10) / 10),
+                     is_large ? "GiB" : "MiB");
 }
 
 std::string hex(std::uint64_t value) { return fmt::format("{:#x}", value); }

@@ -106,6 +106,8 @@ class Packer {
         return copy(file.path, place, masked);
       case FileKind::json:
         return take_json(file, stream);
+      case FileKind::flight_record:
+        return Error{"it is a dump of Flight Recorder's; what was read from it is in the report"};
       case FileKind::archive:
         return Error{"it is an archive; the findings in it are in the report"};
       default:

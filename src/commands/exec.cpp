@@ -11,9 +11,11 @@
 #include "base/scratch_folder.h"
 #include "base/words.h"
 #include "collect/child/foreground.h"
+#include "collect/child/process_tree.h"
 #include "collect/node/node_survey.h"
 #include "collect/output/output_scan.h"
 #include "collect/watch/hangs.h"
+#include "collect/watch/rank_stacks.h"
 #include "collect/watch/watch.h"
 #include "commands/job_evidence.h"
 #include "commands/name_pattern.h"
@@ -33,6 +35,7 @@ constexpr auto kTick = 100ms;
 constexpr auto kSettling = 1s;  // A program that ends this soon after a failure gets one report, not two.
 constexpr auto kSettlingOfTheLiving =
     5s;  // For a dump to begin, and for a process that saw its error to end.
+constexpr auto kBetweenStacks = 10s;
 constexpr auto kDumpStart = 10s;
 constexpr auto kSurveyDeadline = 10s;
 
@@ -101,7 +104,7 @@ class Execution {
 
   Result<Executed> run() {
     const Observation observation{.mode = job_.program.mode,
-                                  .for_hangs = options_.hang_after.has_value(),
+                                  .for_hangs = options_.hang_after || options_.stall_after,
                                   .guard_alignment = options_.guard_alignment,
                                   .printf_fifo_bytes = options_.printf_fifo_bytes,
                                   .after_dump = after_dump(options_)};
@@ -124,7 +127,9 @@ class Execution {
       wait_and_look();
       collect_the_ended();
       announce();
+      glance_at_idle_ranks(watch_->table());
       if (options_.hang_after) end_if_hung();
+      if (options_.stall_after && !program_.outcome()) end_if_stalled();
     }
     const Outcome& outcome = job_.program.outcome.emplace(*program_.outcome());
     job_.ended_at = words::unix_seconds();
@@ -146,13 +151,31 @@ class Execution {
   void wait_and_look() {
     std::array<pollfd, 2> sources = {{{program_.descriptor(), POLLIN, 0}, {watch_->descriptor(), POLLIN, 0}}};
     poll(sources.data(), sources.size(), kTick.count());
-    program_.relay_signals(watch_->look());
+    const bool dump_is_growing = watch_->look();
+    program_.relay_signals(true);
+    take_stacks_before_the_end();
+    program_.relay_signals(dump_is_growing);
     if (!watch_->processes().empty() && !xid_listener_) {
       xid_listener_.emplace(Child{.command = {installation::xid_listener()},
                                   .output_file = folder_ / job_file::kXids,
                                   .error_file = "/dev/null"});
       program_.spare(xid_listener_->pid());
     }
+  }
+
+  // When one rank fails, or the scheduler's signal comes, the others are about to be killed.
+  void take_stacks_before_the_end() {
+    const auto is_ending = [&](const Watched* process) {
+      const LiveFile* exited = process->marker(live::kExited);
+      const bool failed = exited != nullptr ? exited->value != 0 : process->ended && !process->replaced;
+      return process->pulse.has_peers && (failed || program_.holds_an_ending());
+    };
+    if (job_.program.outcome || is_ending_it_ ||
+        (stacks_taken_ && Clock::now() - *stacks_taken_ < kBetweenStacks) ||
+        std::ranges::none_of(watch_->processes(), is_ending))
+      return;
+    stacks_taken_ = Clock::now();
+    take_all_stacks(watch_->table());
   }
 
   void finish(Watched& process, const std::optional<Outcome>& outcome) {
@@ -236,9 +259,26 @@ class Execution {
 
   void end_if_hung() {
     const std::vector<Watched*> hung = hung_processes(watch_->table(), *options_.hang_after);
-    if (hung.empty()) return;
+    if (!hung.empty()) end_as_hung(hung, *options_.hang_after);
+  }
+
+  void end_if_stalled() {
+    if (!has_stalled(watch_->table(), *options_.stall_after, last_activity_)) return;
+    job_.program.stalled_seconds = std::chrono::duration<double>(*options_.stall_after).count();
+    std::vector<Watched*> busy = watch_->processes();
+    std::erase_if(busy, [](const Watched* process) {
+      return process->ended || process->is_leaving() || !process->pulse.busy;
+    });
+    end_as_hung(busy, *options_.stall_after);
+  }
+
+  void end_as_hung(const std::vector<Watched*>& hung, std::chrono::milliseconds limit) {
+    is_ending_it_ = true;
+    const std::string mark = fmt::format("{}={}", live::kFolderVariable, watch_->live_folder().string());
+    take_all_stacks(watch_->table());
+    job_.without_cuda = ranks_without_cuda(with_descendants({program_.pid()}, mark), watch_->table());
     for (Watched* process : hung)
-      process->witnessed.stalled_seconds = std::chrono::duration<double>(*options_.hang_after).count();
+      process->witnessed.stalled_seconds = std::chrono::duration<double>(limit).count();
     // The others are taken first, since a dump ends its process, and a launcher then ends them.
     std::vector<Watched*> dumping;
     for (Watched* process : watch_->processes()) {
@@ -257,8 +297,7 @@ class Execution {
       wait_and_look();
     }
     for (Watched* process : dumping) finish(*process, std::nullopt);
-    program_.end_as_hung(fmt::format("{}={}", live::kFolderVariable, watch_->live_folder().string()),
-                         [&] { return watch_->look(); });
+    program_.end_as_hung(mark, [&] { return watch_->look(); });
   }
 
   Executed conclude(int status) {
@@ -313,6 +352,9 @@ class Execution {
   std::optional<BackgroundChild> xid_listener_;
   std::optional<Clock::time_point> news_since_;
   std::set<std::string> announced_;
+  Clock::time_point last_activity_ = Clock::now();
+  std::optional<Clock::time_point> stacks_taken_;
+  bool is_ending_it_ = false;
   bool has_evidence_ = false;
 };
 

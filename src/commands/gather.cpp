@@ -123,7 +123,8 @@ class Gatherer {
   void take(const Input& input, ReadInput read) {
     std::ranges::move(read.captures, std::back_inserter(captures_));
     std::ranges::move(read.unread, std::back_inserter(evidence_.unread));
-    has_read_ = has_read_ || !read.logs.empty() || read.job;
+    has_read_ = has_read_ || !read.logs.empty() || read.job || !read.flight.empty();
+    for (FlightRecord& record : read.flight) add_flight_record(std::move(record), evidence_.flight);
     std::ranges::move(read.logs, std::back_inserter(evidence_.logs));
     for (Report& report : read.reports) {
       const std::string json = render_json(report);
@@ -171,7 +172,8 @@ class Gatherer {
       if (taken.digest) evidence_.nodes.push_back(std::move(*taken.digest));
     }
     // Several such reports were all that there was.
-    if (evidence_.reports.empty() && evidence_.jobs.empty() && evidence_.logs.empty())
+    if (evidence_.reports.empty() && evidence_.jobs.empty() && evidence_.logs.empty() &&
+        evidence_.flight.ranks.empty())
       evidence_.question.fleet = true;
     return {};
   }

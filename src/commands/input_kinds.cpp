@@ -6,6 +6,7 @@
 #include "base/json_mapping.h"
 #include "base/pattern.h"
 #include "contract/recording_format.h"
+#include "read/flight/flight_record.h"
 #include "read/log/log_file.h"
 #include "read/stored/bundle_archive.h"
 #include "read/stored/check_folder.h"
@@ -66,6 +67,7 @@ bool is_other_elf(std::string_view start) {
 FileKind kind_of_file(std::string_view start, const fs::path& path) {
   if (start.starts_with(ELFMAG)) return FileKind::dump;
   if (start.starts_with(format::kMagic)) return FileKind::recording;
+  if (is_flight_record(start, path)) return FileKind::flight_record;
   if (is_tar(start)) return FileKind::archive;
   if (start.starts_with("PK\x03\x04") && !kPackedData.occurs_in(start) &&
       !kDataName.occurs_in(path.filename().string()))

@@ -6,6 +6,7 @@
 #include "collect/watch/leftovers.h"
 #include "diagnose/pipeline.h"
 #include "diagnose/process/process_digest.h"
+#include "diagnose/verdict.h"
 #include "read/stored/heard_xids.h"
 #include "read/stored/process_folder.h"
 
@@ -24,8 +25,7 @@ std::optional<ProcessDigest> saved_digest(const fs::path& folder) {
   Result<Report> report = file ? parse_report(file->bytes()) : file.error();
   if (!report || !report->evidence || report->processes.empty()) return std::nullopt;
   // Who waited for whom is for the whole job to tell.
-  std::erase_if(report->findings,
-                [](const Finding& finding) { return code::kCollectiveTimeout == finding.code; });
+  std::erase_if(report->findings, is_of_the_whole_job);
   return ProcessDigest{.result = report->processes[0],
                        .findings = std::move(report->findings),
                        .used = std::move(report->evidence->used),

@@ -25,6 +25,9 @@ void read_member(const Input& member, InputStream& stream, const ExplainOptions&
     leave("it is empty", true);
   } else if (is_own_page(start, member.path) || is_key(start)) {
     leave("gpudiag made it, and it is no evidence", true);
+  } else if (kind == FileKind::flight_record) {
+    if (const Result<> added = add_flight_record(member, stream, all); !added)
+      leave(added.error().message, false);
   } else if (is_stored_evidence || (kind != FileKind::log && kind != FileKind::json)) {
     leave("only logs and reports are read inside an archive; unpack it, and give the folder",
           !might_be_evidence(member.path, start));
@@ -49,7 +52,7 @@ Result<ReadInput> read_archive(const Input& input, InputStream& stream, const Ex
       all.unread.push_back({{member.name, bytes.error().message}});
     }
   });
-  const bool has_nothing = all.logs.empty() && all.captures.empty();
+  const bool has_nothing = all.logs.empty() && all.captures.empty() && all.flight.empty();
   if (!whole && has_nothing) return unreadable(input.path, whole.error());
   if (!whole) all.unread.push_back({{"the rest of " + log_name(input.name), whole.error().message}});
   if (has_nothing && all.unread.empty())

@@ -32,7 +32,8 @@ bool tells_more_than_its_captures(const LogEvidence& log) {
   const auto is_telling = [](const LogMark& mark) {
     return mark.kind == MarkKind::bug_report || mark.kind == MarkKind::killed;
   };
-  return !log.events.empty() || !log.gaps.empty() || std::ranges::any_of(log.marks, is_telling);
+  return !log.events.empty() || !log.gaps.empty() || !log.ras.empty() ||
+         std::ranges::any_of(log.marks, is_telling);
 }
 
 ReadInput as_log(const Input& input, ReadLog log) {
@@ -108,6 +109,13 @@ void add_log(const Input& input, ReadLog log, ReadInput& read) {
   }
 }
 
+Result<> add_flight_record(const Input& input, InputStream& stream, ReadInput& read) {
+  Result<FlightRecord> record = read_flight_record(stream.rest(kMostFlightRecordBytes), input.name);
+  if (!record) return record.error();
+  read.flight.push_back(std::move(*record));
+  return {};
+}
+
 Result<ReadInput> read_input(const Input& input, const ExplainOptions& options) {
   const fs::path& path = input.path;
   if (path != "-" && type_of(path) == fs::file_type::directory) return read_folder(path, options);
@@ -142,6 +150,12 @@ Result<ReadInput> read_input(const Input& input, const ExplainOptions& options) 
       Result<Report> report = read_bundle(*stream);
       if (!report) return unreadable(path, report.error());
       return as_report(std::move(*report), true);
+    }
+    case FileKind::flight_record: {
+      ReadInput read;
+      if (const Result<> added = add_flight_record(input, *stream, read); !added)
+        return unreadable(path, added.error());
+      return read;
     }
     case FileKind::json:
       return read_json(input, *stream, options);

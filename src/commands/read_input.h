@@ -2,6 +2,7 @@
 #pragma once
 
 #include "commands/inputs.h"
+#include "read/flight/flight_record.h"
 #include "read/log/log_file.h"
 
 namespace gpudiag {
@@ -12,11 +13,14 @@ struct ReadInput {
   std::vector<LogEvidence> logs;
   std::vector<Report> reports;
   std::vector<Capture> captures;
+  std::vector<FlightRecord> flight;
   std::vector<Unread> unread;
   bool is_saved_report = false;  // The input is that and nothing else.
 };
 
 Result<ReadInput> read_input(const Input& input, const ExplainOptions& options);
+
+Result<> add_flight_record(const Input& input, InputStream& stream, ReadInput& read);
 
 // With the reports and captures that stood in it.
 void add_log(const Input& input, ReadLog log, ReadInput& read);

@@ -9,14 +9,18 @@
 
 namespace gpudiag {
 
-// Nothing when the variable is unset or is no such number.
+// Nothing for null, and for what is no such number.
 template <typename Number>
-std::optional<Number> number_in_environment(const char* name) {
-  const char* value = std::getenv(name);
+std::optional<Number> number_in_variable(const char* value) {
   const std::string_view text = value != nullptr ? value : "";
   Number number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+}
+
+template <typename Number>
+std::optional<Number> number_in_environment(const char* name) {
+  return number_in_variable<Number>(std::getenv(name));
 }
 
 struct Rank {
@@ -25,7 +29,7 @@ struct Rank {
 };
 
 // The innermost launcher comes first: torchrun may run under mpirun, and both under Slurm.
-inline Rank rank_from_launcher() {
+Rank rank_from_variables(const auto& value_of) {
   constexpr auto kVariables = std::to_array<std::array<const char*, 2>>({
       {"RANK", "WORLD_SIZE"},
       {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
@@ -35,12 +39,16 @@ inline Rank rank_from_launcher() {
       {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},  // SLURM_NTASKS is also set where a batch script runs alone.
   });
   for (const auto& [rank_name, size_name] : kVariables) {
-    const std::optional<int> rank = number_in_environment<int>(rank_name);
+    const std::optional<int> rank = number_in_variable<int>(value_of(rank_name));
     if (rank < 0) continue;
-    const std::optional<int> ranks = number_in_environment<int>(size_name);
+    const std::optional<int> ranks = number_in_variable<int>(value_of(size_name));
     return {rank, ranks > rank ? ranks : std::nullopt};
   }
   return {};
+}
+
+inline Rank rank_from_launcher() {
+  return rank_from_variables([](const char* name) { return std::getenv(name); });
 }
 
 }  // namespace gpudiag

@@ -23,6 +23,7 @@ inline constexpr const char* kAbortVariable =
     "GPUDIAG_ABORT";  // An AbortReason. Unset, the tap stays out of it.
 inline constexpr const char* kPreserveVariable = "GPUDIAG_PRESERVE_STATUS";
 inline constexpr const char* kSmallRingVariable = "GPUDIAG_SMALL_RING";
+inline constexpr const char* kNcclPluginVariable = "GPUDIAG_NCCL_PLUGIN";  // Its path.
 
 // Why a process is aborted at a fault, and does not live to see its error.
 enum class AbortReason : std::uint8_t { kNone, kDriver, kNccl, kNvshmem, kMpi, kNotArranged, kContextLived };
@@ -46,6 +47,8 @@ inline constexpr const char* kRing = "ring";
 // The first line that the driver printed of a failed assert.
 inline constexpr const char* kAssert = "assert";
 
+// Where the process has stood while it was idle. gpudiag writes this one, for `explain` on a running job.
+inline constexpr const char* kStacks = "stacks";
 // The other kinds are empty files, which need no space.
 inline constexpr const char* kRefused = "refused";         // No ring could be made. VALUE is the errno.
 inline constexpr const char* kWanted = "wanted";           // The program tried to load the driver.
@@ -58,6 +61,7 @@ inline constexpr const char* kFifoFull = "fifo-full";      // One flush of it wa
 inline constexpr const char* kAborts = "aborts";           // A fault would abort it. VALUE is an AbortReason.
 inline constexpr const char* kSurvived = "survived";  // It outlived a dump, now whole. VALUE is its error.
 inline constexpr const char* kProfiled = "profiled";  // Something in it uses CUPTI, which turns dumps off.
+inline constexpr const char* kOtherPlugin = "other-plugin";  // NCCL was left the site's own profiler plugin.
 
 inline constexpr std::size_t kPrintfRecordBytes = 256;  // Measured on driver 580; CUDA does not document it.
 

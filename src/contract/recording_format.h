@@ -13,7 +13,7 @@
 namespace gpudiag::format {
 
 inline constexpr std::string_view kMagic = "GPUDIAGR";
-inline constexpr std::uint32_t kVersion = 1;
+inline constexpr std::uint32_t kVersion = 2;
 
 // Errors that leave a context unusable: every later call repeats them.
 constexpr bool is_sticky(int error) {
@@ -39,6 +39,12 @@ enum SectionIndex : std::uint8_t {
   kSites,
   kAllocations,
   kContexts,
+  // Version 1 ends here.
+  kCommunicators,
+  kCollectives,  // They wrap around, as events do.
+  kTensors,
+  kUsage,
+  kShortage,  // Only the last.
   kSectionCount
 };
 
@@ -52,6 +58,7 @@ enum Trouble : std::uint32_t {
   kUnknownPython = 1U << 6U,       // The program is Python, of a version whose frames cannot be read.
   kNoCupti = 1U << 7U,             // `trouble_detail` is the driver's CUDA version. Nothing was recorded.
   kNoParameterLayouts = 1U << 8U,  // The driver cannot say where a kernel's arguments lie: none are kept.
+  kTensorsOverflowed = 1U << 9U,
 };
 
 enum State : std::uint32_t {
@@ -226,7 +233,92 @@ struct Allocation {
   std::uint32_t free_site;
 };
 
-static_assert(sizeof(Header) == 312 && sizeof(PythonFrame) == 8 && sizeof(Stream) == 32 &&
+// One block of PyTorch's pool.
+struct Tensor {
+  std::uint64_t address;
+  std::uint64_t bytes;
+  std::uint64_t launches_before;
+  std::uint64_t launches_before_free;
+  std::uint32_t site;
+  std::uint16_t step;  // The low half of the count of times that the program had come round its loop.
+  std::uint8_t device;
+  std::uint8_t freed;
+};
+
+// The live memory that one place has made.
+struct Holder {
+  std::uint64_t bytes;
+  std::uint32_t site;
+  std::uint32_t blocks;
+  std::uint32_t steps;  // In so many were they made. 0 where the place has stopped making them.
+  std::uint32_t unused;
+};
+
+// A sample of the memory in use. They are evenly spaced by the count of allocations.
+struct Usage {
+  std::uint64_t time_unix_ns;
+  std::uint64_t bytes;
+  std::array<Holder, 8> holders;  // The largest first, padded with 0.
+};
+
+// How one GPU's memory stood when a request was refused.
+struct Shortage {
+  std::uint64_t time_unix_ns;
+  std::uint64_t launches_before;
+  std::uint64_t asked_bytes;
+  std::uint64_t live_bytes;
+  std::uint64_t pool_bytes;  // All that the pool has from the driver. 0 where the driver itself refused.
+  std::uint64_t own_bytes;   // All that the process has from the driver.
+  std::uint64_t free_bytes;
+  std::uint64_t total_bytes;  // 0 where the driver would not say.
+  std::uint32_t by_the_pool;
+  std::uint32_t retried;  // A later request from the same place succeeded.
+  Frames frames;
+  std::array<Holder, 16> holders;
+};
+
+enum CommunicatorFlag : std::uint32_t {
+  kIsNamed = 1U << 0U,     // It has its hash and its rank. An old NCCL tells those with the first call.
+  kMiscounted = 1U << 1U,  // This NCCL counts the replays of a graph on some ranks only.
+};
+
+struct Communicator {
+  std::uint64_t hash;
+  std::uint64_t collectives;  // Of all kinds, without sends and receives.
+  TextRef name;
+  std::int32_t rank;
+  std::int32_t ranks;  // 0 is unknown.
+  std::uint32_t flags;
+};
+
+enum CollectiveFlag : std::uint16_t {
+  kBetweenTwo = 1U << 0U,  // A send or a receive.
+  kQueued = 1U << 1U,
+  kFollowed = 1U << 2U,  // NCCL was asked to tell when its kernel starts and ends.
+};
+
+struct Collective {
+  std::uint64_t sequence;  // As an event's.
+  std::uint64_t called_unix_ns;
+  std::uint64_t started_unix_ns;
+  std::uint64_t ended_unix_ns;
+  std::uint64_t number;  // From 1. Sends count for each peer, and so do receives.
+  std::uint64_t count;
+  TextRef kind;  // This and the next as NCCL spells them.
+  TextRef type;
+  std::int32_t root_or_peer;   // -1 is unknown.
+  std::uint16_t communicator;  // Counts the entries of their section from 1.
+  std::uint16_t flags;
+  std::uint32_t channels_started;
+  std::uint32_t channels_ended;
+  Frames frames;
+};
+
+inline constexpr std::size_t kHeaderBytesOfVersion1 = 312;
+
+static_assert(sizeof(Tensor) == 40 && sizeof(Usage) == 208 && sizeof(Shortage) == 584 &&
+              sizeof(Communicator) == 32 && sizeof(Collective) == 200);
+static_assert(sizeof(Header) == 432 && sizeof(PythonFrame) == 8 && sizeof(Stream) == 32 &&
               sizeof(Event) == 512 && sizeof(Module) == 32 && sizeof(Allocation) == 48);
 
 }  // namespace gpudiag::format

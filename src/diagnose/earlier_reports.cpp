@@ -42,9 +42,8 @@ void recover_fields(Finding& finding) {
 
 // What the joining of a job added is worked out anew, since more of its ranks may be here now.
 void undo_joining(std::vector<Finding>& findings) {
-  std::erase_if(findings, [](const Finding& finding) {
-    return !finding.log && code::is_among(finding.code, {code::kProgramFailed, code::kCollectiveTimeout});
-  });
+  std::erase_if(findings,
+                [](const Finding& finding) { return !finding.log && is_of_the_whole_job(finding); });
   for (Finding& finding : findings) {
     finding.knock_on.clear();
     std::erase_if(finding.signs, [](const Sign& sign) { return sign.kind == Sign::Kind::clocks_differ; });
@@ -81,7 +80,12 @@ JobAccount part_of(const EarlierReport& earlier) {
     for (const Sign& sign : finding.signs) std::erase(finding.notes, sign.note);
   }
   if (!report.program) keep_verdict(report.verdict, part);
-  if (!report.processes.empty()) undo_joining(part.findings);
+  // A report on very many ranks no longer has what its finding on their hang was made from.
+  const bool has_lost_its_ranks = !part.findings.empty() && !part.findings[0].ranks.empty() &&
+                                  std::ranges::none_of(report.processes, [](const ProcessResult& each) {
+                                    return each.activity.has_value();
+                                  });
+  if (!report.processes.empty() && !has_lost_its_ranks) undo_joining(part.findings);
   for (ProcessResult& process : part.processes) {
     if (!process.job_started_at && report.program) process.job_started_at = words::from_utc(report.time);
   }

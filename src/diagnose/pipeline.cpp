@@ -16,6 +16,7 @@
 #include "diagnose/job/joining.h"
 #include "diagnose/job/xid_rules.h"
 #include "diagnose/log/log_stages.h"
+#include "diagnose/ranks/hang_stage.h"
 #include "diagnose/unread.h"
 #include "diagnose/verdict.h"
 #include "gpudiag/commands.h"
@@ -39,6 +40,7 @@ constexpr auto kStages = std::to_array<Stage>({
     // What they show together.
     join_jobs,
     add_logs,
+    explain_hangs,
     find_first_causes,
     choose_newest_reports,
     compare_across_jobs,

@@ -13,8 +13,7 @@ namespace {
 std::string summary_of(const Claim& root) {
   if (!root.summary.empty()) return root.summary;
   const Finding& finding = root.finding;
-  // The others say themselves which rank they mean.
-  const bool is_the_ranks_own = !code::is_wait(finding.code) && code::kProgramFailed != finding.code;
+  const bool is_the_ranks_own = !code::is_wait(finding.code) && !is_of_the_whole_job(finding);
   return finding.rank && is_the_ranks_own ? fmt::format("rank {}: {}", *finding.rank, finding.message)
                                           : finding.message;
 }
@@ -40,6 +39,12 @@ Status status_of(const Finding& finding) {
   const bool is_open =
       finding.inconclusive || finding.confidence == Confidence::possible || code::kIncomplete == finding.code;
   return is_open ? Status::unknown : Status::fail;
+}
+
+bool is_of_the_whole_job(const Finding& finding) {
+  return !finding.ranks.empty() ||
+         code::is_among(finding.code, {code::kProgramFailed, code::kCollectiveTimeout,
+                                       code::kCollectiveMismatch, code::kJobStalled});
 }
 
 Claim claim_of(Finding finding) {

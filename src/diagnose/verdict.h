@@ -8,6 +8,9 @@ namespace gpudiag {
 // `warn` for a warning, `unknown` for what may be no failure, and otherwise `fail`.
 Status status_of(const Finding& finding);
 
+// It is about how the ranks fared together, and says itself which of them it means.
+bool is_of_the_whole_job(const Finding& finding);
+
 // With the status that the finding itself calls for.
 Claim claim_of(Finding finding);
 

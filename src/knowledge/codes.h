@@ -31,6 +31,8 @@ inline constexpr Code kWrongResult{"wrong-result", "no error was raised, but the
 inline constexpr Code kInvalidConfiguration{"invalid-configuration", "a launch was refused for its shape or its shared memory"};
 inline constexpr Code kOutOfResources{"out-of-resources", "a launch was refused because its blocks need too many registers"};
 inline constexpr Code kCollectiveTimeout{"collective-timeout", "ranks waited in a collective that did not complete"};
+inline constexpr Code kCollectiveMismatch{"collective-mismatch", "ranks made calls that do not match in one collective"};
+inline constexpr Code kJobStalled{"job-stalled", "no rank of a job launched or finished anything for a long time"};
 inline constexpr Code kProgramFailed{"program-failed", "the first process of a job to fail had no GPU failure"};
 inline constexpr Code kOutOfMemory{"out-of-memory", "the GPU had too little free memory"};
 inline constexpr Code kNoKernelImage{"no-kernel-image", "the program has no code for this GPU"};
@@ -92,6 +94,8 @@ inline constexpr std::array kAll = {kIllegalAddress,
                                     kInvalidConfiguration,
                                     kOutOfResources,
                                     kCollectiveTimeout,
+                                    kCollectiveMismatch,
+                                    kJobStalled,
                                     kProgramFailed,
                                     kOutOfMemory,
                                     kNoKernelImage,

@@ -35,6 +35,9 @@ struct JobAccount {
   std::vector<Check> checks;
   std::vector<std::string> kernel_log;
   EvidenceSummary files;
+  std::vector<const LogEvidence*> logs;       // Its own output, and the logs that were given with it.
+  std::map<std::string, Status> host_checks;  // The worst of each host's passive checks.
+  std::optional<Finding> hang;  // Who waited for whom. It counts unless a failure explains that.
 
   // Where there is no `program` to work these out from.
   std::vector<Claim> earlier_roots;  // Of earlier reports, as those gave them.

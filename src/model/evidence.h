@@ -36,6 +36,7 @@ struct Evidence {
   std::optional<RunEvidence> run;
   std::vector<JobEvidence> jobs;
   std::vector<LogEvidence> logs;
+  FlightRecords flight;
   std::vector<EarlierReport> reports;
   std::vector<EarlierReport> fleets;  // They cannot be joined, but may tell of what is not here.
   std::vector<NodeDigest> nodes;

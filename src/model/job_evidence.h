@@ -27,6 +27,7 @@ struct Job {
   std::optional<PassiveEvidence> passive;  // With `node`.
   std::vector<double>
       survived_at;  // When a process's dump began, after which the tap raised a fault of its own.
+  std::vector<ProcessResult> without_cuda;  // The ranks of a hung job that never started it.
 };
 
 struct HeardXids {

@@ -11,6 +11,7 @@
 #include "gpudiag/finding.h"
 #include "knowledge/log_marks.h"
 #include "knowledge/messages.h"
+#include "model/collectives.h"
 #include "model/log_facts.h"
 
 namespace gpudiag {
@@ -80,7 +81,9 @@ struct LogEvidence {
   LogPlaces places;
   std::vector<std::string> used;
   std::vector<Gap> gaps;
-  std::optional<double> written_at;  // The file's own time. No line in it is later.
+  std::optional<double> written_at;   // The file's own time. No line in it is later.
+  std::vector<RankRecord> watchdogs;  // Of the last run that has any.
+  std::vector<RasAnswer> ras;         // The last two.
 };
 
 // Errors further apart than this have nothing to do with each other.

@@ -133,7 +133,7 @@ void put_fault(Page& page, const Finding& finding, bool details) {
         access->address ? " at " + words::hex(access->address->value) : "");
   }
   const Stack& source = finding.source;
-  if (is_all_in_headers(finding) && !details) return;
+  if ((is_all_in_headers(finding) && !details) || !finding.ranks.empty()) return;
   for (std::size_t i = 0; source.size() > 1 && i < std::min(source.size(), kMostFrames); ++i) {
     put_detail(page).line("{} `{}`{}", i == 0 ? "in" : "from", source[i].function,
                           source[i].line ? ", " + words::place(source[i]) : "");
@@ -177,6 +177,7 @@ void put_processes(Page& page, const Finding& finding, const FindingStyle& style
               words::process(style.lone_process ? std::nullopt : finding.rank, finding.pid, finding.host));
   else if (finding.log && finding.check.empty() && !finding.host.empty())
     page.put(Ink::blue, "     on ").line("{}", finding.host);
+  if (!finding.ranks.empty() && !style.details) return;  // Its notes tell of the others.
   const std::vector<ProcessResult>& others = finding.knock_on;
   for (std::size_t i = 0; i < std::min(others.size(), kMostKnockOns); ++i) {
     page.put(Ink::blue, "knock-on: ")
@@ -246,6 +247,16 @@ void put_kernel_facts(Page& page, const Finding& finding, bool details) {
 void put_details(Page& page, const Finding& finding) {
   for (const SourceFrame& frame : finding.kernel ? finding.kernel->python_stack : Stack())
     page.put(Ink::blue, " python ").line("`{}`, {}", frame.function, words::place(frame));
+  for (const RankGroup& group : finding.ranks) {
+    if (group.source.empty() && group.native.empty()) continue;
+    page.put(Ink::blue, "  stack ").line("of {} {}", group.count == 1 ? "rank" : "ranks", group.ranks);
+    for (const Stack* stack : {&group.source, &group.native}) {
+      if (stack == &group.native && group.native == group.source) continue;
+      for (const SourceFrame& frame : *stack)
+        put_detail(page).line("{}, {}", frame.function.empty() ? "a function" : "`" + frame.function + "`",
+                              frame.line ? words::place(frame) : frame.file);
+    }
+  }
   std::vector<std::string> versions;
   versions.reserve(finding.software.size());
   for (const Software& each : finding.software) versions.push_back(each.name + " " + each.version);

@@ -4,6 +4,7 @@
 #include "read/symbols/source_text.h"
 #include "render/finding_text.h"
 #include "render/formats.h"
+#include "render/html_charts.h"
 #include "render/html_figures.h"
 #include "render/tables.h"
 #include "render/users_terms.h"
@@ -79,13 +80,14 @@ std::string finding_html(const Finding& finding, std::string_view tone, bool lon
       R"(<article class="{}"><h3>{}</h3><p><small>{}{} &middot; blame: {} &middot; {}</small></p>)", tone,
       prose(headline_of(finding)), tone == "expected" ? "raised on purpose &middot; " : "",
       markup_text(finding.code), name_of(finding.blame), name_of(finding.confidence));
-  const std::string figures = timeline_figure(finding) + memory_figure(finding);
+  const std::string figures =
+      timeline_figure(finding) + memory_figure(finding) + ranks_figure(finding) + usage_figure(finding);
   const std::string details = facts_of(finding, {true, lone_process});
   if (finding.operation && !finding.operation->lines.empty()) {
     html += facts_of(finding, {false, lone_process}) + "<details><summary>The kernel</summary>" + figures +
             details + "</details>";
   } else {
-    html += excerpt("the fault, at", finding.source);
+    html += excerpt(finding.ranks.empty() && !finding.memory ? "the fault, at" : "at", finding.source);
     if (finding.kernel) html += excerpt("the launch, at", finding.kernel->launched_from);
     html += figures + details;
   }

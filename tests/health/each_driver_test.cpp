@@ -26,9 +26,10 @@ TEST_P(NodeWithDriver, passes_when_well) {
 
 TEST_P(NodeWithDriver, has_its_gpus_exercised) {
   if (build::kCudaMajor >= 13 && GetParam() < 580) GTEST_SKIP() << "this build needs a newer driver";
-  if (std::empty(build::kNativeCode) && GetParam() < 580)
-    GTEST_SKIP() << "this driver cannot compile this build's PTX";
   const Report report = check();
+  const Node& node = report.node.value();
+  if (std::empty(build::kNativeCode) && node.driver.value().cuda < node.runtime.value().cuda)
+    GTEST_SKIP() << "this driver cannot compile this build's PTX";
   EXPECT_EQ(report.verdict.status, Status::pass);
   EXPECT_EQ(report.health.value().exercised, 2U);
 }

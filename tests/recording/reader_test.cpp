@@ -55,7 +55,7 @@ TEST(Recording, cut_off_anywhere_says_so_and_never_names_another_launch) {
 TEST(Recording, of_a_newer_version_is_refused_by_number) {
   const std::string newer =
       with_header(faulted_recording(), [](format::Header& header) { header.version = 7; });
-  EXPECT_THAT(why_not(read_recording(newer)), HasSubstr("version 7, and this gpudiag reads up to version 1"));
+  EXPECT_THAT(why_not(read_recording(newer)), HasSubstr("version 7, and this gpudiag reads up to version 2"));
 }
 
 TEST(Recording, with_longer_entries_is_read) {

@@ -199,6 +199,7 @@ void do_word(const std::string& word, long number) {
       {"end-capture", [](long) { cuStreamEndCapture(stream, nullptr); }},
       {"replay", [](long) { cuGraphLaunch(nullptr, stream); }},  // replays
       {"sleep", [](long ms) { usleep(static_cast<useconds_t>(ms) * 1000); }},
+      {"pause", [](long) { pause(); }},
       {"say", [](long what) { std::cout << what << '\n'
                                         << std::flush; }},
       {"raise", [](long signal) { static_cast<void>(std::raise(static_cast<int>(signal))); }},

@@ -14,6 +14,7 @@ struct Gpu {
   std::map<CUstream, std::deque<std::pair<CUdeviceptr, cuuint32_t>>> queues;
   CUstream capturing = nullptr;
   CUresult mapping = CUDA_SUCCESS;
+  std::size_t free_bytes = 0;
   std::size_t printf_fifo = 8650752;
 };
 
@@ -78,6 +79,12 @@ constexpr recorder::Driver kDriver = {
     .device_uuid =
         [](CUuuid* uuid, CUdevice /*device*/) {
           *uuid = {};
+          return CUDA_SUCCESS;
+        },
+    .memory_info =
+        [](std::size_t* free, std::size_t* total) {
+          *free = gpu().free_bytes;
+          *total = FakeProgram::kGpuBytes;
           return CUDA_SUCCESS;
         }};
 
@@ -159,6 +166,7 @@ std::size_t FakeProgram::queued_breadcrumbs() {
 }
 
 void FakeProgram::capture(std::uintptr_t stream) { gpu().capturing = handle(stream); }
+void FakeProgram::leave_free(std::size_t bytes) { gpu().free_bytes = bytes; }
 void FakeProgram::refuse_to_map_host_memory() { gpu().mapping = CUDA_ERROR_INVALID_VALUE; }
 
 std::string FakeProgram::ring_bytes() const { return read(files_in(folder_.path()).at(0)); }

@@ -47,6 +47,8 @@ class FakeProgram {
   static std::size_t queued_breadcrumbs();
   static void capture(std::uintptr_t stream);
   static void refuse_to_map_host_memory();
+  static constexpr std::size_t kGpuBytes = std::size_t{80} << 30U;
+  static void leave_free(std::size_t bytes);
 
   recorder::Recorder& tap() { return *tap_; }
   void use_context(std::uint32_t context) { context_ = context; }

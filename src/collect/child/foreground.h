@@ -1,6 +1,7 @@
 // The user's program. It keeps gpudiag's files, terminal and process group, and gets its signals.
 #pragma once
 
+#include <algorithm>
 #include <csignal>
 #include <optional>
 #include <vector>
@@ -39,6 +40,9 @@ class Foreground {
   // SIGTERM has come at any time, or SIGINT or SIGHUP since the program's end.
   [[nodiscard]] bool is_asked_to_end();
 
+  // A signal that ends a job is being held for the program.
+  [[nodiscard]] bool holds_an_ending() const { return std::ranges::count(held_, SIGTERM) != 0; }
+
   [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] bool interrupted() const { return ctrl_c_ && outcome_ && outcome_->signal == SIGINT; }
 
@@ -56,8 +60,5 @@ class Foreground {
   Clock::time_point began_;
   std::optional<Outcome> outcome_;
 };
-
-// False for a zombie too.
-bool is_running(pid_t pid);
 
 }  // namespace gpudiag

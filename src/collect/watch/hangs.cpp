@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/descriptor.h"
+#include "contract/live_folder.h"
 #include "model/launch_progress.h"
 
 namespace gpudiag {
@@ -32,6 +33,15 @@ std::vector<Watched*> hung_processes(ProcessTable& table, std::chrono::milliseco
   // While a peer's GPU is at work, it may yet join the collective.
   if (others_work && std::ranges::all_of(stalled, only_waits)) return {};
   return stalled;
+}
+
+bool has_stalled(ProcessTable& table, std::chrono::milliseconds limit, Clock::time_point& last_activity) {
+  for (const auto& [pid, process] : table.processes()) {
+    // One that could not be recorded may be at work.
+    const bool is_unseen = !process.ended && process.ring && process.ring->kind != live::kRing;
+    last_activity = std::max(last_activity, is_unseen ? Clock::now() : process.last_activity);
+  }
+  return Clock::now() - last_activity >= limit && !table.dump_is_growing();
 }
 
 bool is_worth_a_dump(const Watched& process) {

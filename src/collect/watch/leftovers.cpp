@@ -4,6 +4,9 @@
 
 #include "base/host_list.h"
 #include "base/scratch_folder.h"
+#include "base/words.h"
+#include "contract/live_folder.h"
+#include "read/stored/stacks_file.h"
 
 namespace gpudiag {
 
@@ -22,6 +25,9 @@ std::vector<JobProcess> collect_leftovers(const fs::path& folder, Job& job, cons
   Collector collector(scratch->path(), job, {.rules = rules, .borrow = true});
   for (auto& [pid, process] : table.processes()) {
     process.witnessed.ended_at.reset();
+    if (here && !process.ended) process.witnessed.ended_at = words::unix_seconds();
+    if (const LiveFile* stacks = process.marker(live::kStacks))
+      process.witnessed.stacks = read_stacks(stacks->path);
     if (process.ended || !here)
       process.witnessed.host_memory.clear();  // The id may be another process's by now.
     process.replaced = false;

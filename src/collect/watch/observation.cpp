@@ -69,6 +69,7 @@ EnvironmentChanges observed_environment(const Observation& observation) {
   // A program built with AddressSanitizer refuses to start behind any preloaded library.
   changes["ASAN_OPTIONS"] = appended("ASAN_OPTIONS", "verify_asan_link_order=0");
   changes[live::kFolderVariable] = live;
+  changes[live::kNcclPluginVariable] = installation::nccl_plugin();
   changes[live::kPreloadRecordsVariable] = flag(dumps);
   changes[live::kBreadcrumbsVariable] = flag(observation.for_hangs);
   changes[live::kAbortVariable] = abort_reason(observation);

@@ -13,7 +13,7 @@
 #include "base/enum_names.h"
 #include "base/pattern.h"
 #include "base/words.h"
-#include "collect/child/foreground.h"
+#include "collect/child/process_tree.h"
 #include "contract/live_folder.h"
 
 namespace gpudiag {
@@ -96,6 +96,7 @@ void check_on(Watched& process) {
   if (!pulse.busy || !process.pulse.busy || pulse.progress != process.pulse.progress)
     process.last_progress = Clock::now();
   if (pulse.progress != process.pulse.progress) process.last_finish = Clock::now();
+  if (pulse.activity != process.pulse.activity || pulse.is_blind) process.last_activity = Clock::now();
   if (pulse.faulted && !process.pulse.faulted && !process.witnessed.survived_error) {
     process.faulted_since = Clock::now();
     if (process.witnessed.libraries.empty()) process.witnessed.libraries = libraries_of(process.pid);
@@ -108,6 +109,10 @@ void check_on(Watched& process) {
 const LiveFile* Watched::marker(std::string_view kind) const {
   const auto found = std::ranges::find(markers, kind, &LiveFile::kind);
   return found != markers.end() ? &*found : nullptr;
+}
+
+bool Watched::is_leaving() const {
+  return pulse.faulted || !dump.empty() || marker(live::kExited) != nullptr;
 }
 
 std::optional<Recording> Watched::recording() const {
@@ -166,6 +171,7 @@ void ProcessTable::take_in(const LiveFile& file) {
   process.markers.push_back(file);
   if (file.kind == live::kFifoFull) process.witnessed.full_flush_lines = file.value;
   if (file.kind == live::kAborts) process.witnessed.abort_reason = name_of_reason(file.value);
+  if (file.kind == live::kOtherPlugin) process.witnessed.other_plugin = true;
   if (file.kind == live::kProfiled) process.witnessed.profiled = true;
   if (file.kind == live::kSurvived) {
     process.witnessed.survived_error = file.value;

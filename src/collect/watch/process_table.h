@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "collect/child/supervisor.h"
+#include "collect/stacks/python_process.h"
 #include "collect/watch/observation.h"
 #include "read/recording/reader.h"
 #include "read/stored/job_folder.h"
@@ -22,12 +23,19 @@ struct Watched {
   Pulse pulse;
   Clock::time_point last_progress = Clock::now();  // Being idle counts.
   std::optional<Clock::time_point> last_finish;    // Of a launch.
+  Clock::time_point last_activity = Clock::now();  // It launched, copied or finished something.
   std::optional<Clock::time_point> faulted_since;
+
+  Clock::time_point last_glance;
+  bool was_searched_for_python = false;
+  std::optional<PythonProcess> python;
   bool ended = false;
   bool replaced = false;  // It called exec, which is no failure.
   fs::path folder;        // Its evidence, once it has any.
 
   [[nodiscard]] const LiveFile* marker(std::string_view kind) const;
+  // It has faulted, or has begun to exit.
+  [[nodiscard]] bool is_leaving() const;
   [[nodiscard]] std::optional<Recording> recording() const;
 
   // From its markers. Empty while it is running.

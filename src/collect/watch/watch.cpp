@@ -39,7 +39,7 @@ Watch::Watch(const fs::path& folder, ScratchFolder live, Job& job, WatchOptions 
   observation_.dump_file = live_.path() / kDumpLink / "%p.core";
   observation_.check_folder = folder / job_file::kIncoming;
   // Only to wake sooner: a dump is written in milliseconds, and the process's memory map is gone after it.
-  inotify_add_watch(changes_.get(), live_.path().c_str(), IN_MOVED_TO);
+  inotify_add_watch(changes_.get(), live_.path().c_str(), IN_MOVED_TO | IN_CLOSE_WRITE);
   inotify_add_watch(changes_.get(), observation_.check_folder.c_str(), IN_CREATE);
 }
 

@@ -9,6 +9,7 @@
 #include "diagnose/blame.h"
 #include "diagnose/job/finding_order.h"
 #include "diagnose/job/host_clocks.h"
+#include "diagnose/ranks/rank_words.h"
 #include "diagnose/verdict.h"
 #include "knowledge/codes.h"
 
@@ -88,8 +89,11 @@ Finding collective_finding(const JobAccount& job) {
     finding.notes.push_back(fmt::format(
         "{} ranks in all were not waiting, and the collective need not include each of them", absent.size()));
   }
-  finding.help = {
-      "see what that rank's host code was doing: its own output, or its stack (`py-spy dump`, `gdb -p`)"};
+  if (const Whereabouts* place = whereabouts_of({.process = absent.data()}, std::nullopt)) {
+    finding.notes.insert(finding.notes.begin(), "it was " + place_words(*place));
+    finding.source = frames_of(*place);
+  }
+  finding.help = {"find what keeps that rank from the call; its own output may say"};
   return finding;
 }
 
@@ -110,6 +114,9 @@ std::optional<Finding> first_cause(const HostClocks& clocks, const JobAccount& j
   const auto failed = first(State::failed);
   const auto root = std::ranges::find_if(job.findings, may_explain_the_end);
   const bool explained = root != job.findings.end();
+  // Calls that do not match make NCCL fail in many ways.
+  const bool is_a_mismatch = job.hang && code::kCollectiveMismatch == job.hang->code;
+  if (job.hang && (!explained || (is_a_mismatch && code::is_wait(root->code)))) return job.hang;
   if (explained && (failed == all.end() || !root->pid)) return std::nullopt;
   if (!explained && first(State::waiting) != all.end()) return collective_finding(job);
 
@@ -140,6 +147,10 @@ std::optional<Finding> first_cause(const HostClocks& clocks, const JobAccount& j
   if (next != all.end() && time_of(*next) - time_of(*ended) < kSameMomentSeconds) {
     finding.confidence = Confidence::possible;
     finding.notes = {fmt::format("{} ended at about the same time", name_of_process(*next))};
+  }
+  if (ended->activity && !at_words(ended->activity->last_launch).empty()) {
+    finding.source = ended->activity->last_launch;
+    finding.notes.push_back("it had last launched work" + at_words(finding.source));
   }
   finding.help = {"see that rank's own output"};
   return finding;
@@ -207,6 +218,7 @@ void add_followers(JobAccount& job) {
         const bool untouched = process.state == State::finished || process.state == State::running;
         return !untouched && !named.contains(id_of(process));
       });
+  for (ProcessResult& follower : job.findings[0].knock_on) follower.activity.reset();
 }
 
 void find_root_cause(JobAccount& job) {

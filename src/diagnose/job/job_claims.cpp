@@ -86,6 +86,11 @@ void describe(JobAccount& job, Diagnosis& diagnosis) {
   }
   report.program = std::move(job.program);
   report.processes = std::move(job.processes);
+  // It is there for joining the reports of a job's ranks or nodes, which one on so many has done.
+  constexpr std::size_t kMostWithActivity = 256;
+  if (report.processes.size() > kMostWithActivity) {
+    for (ProcessResult& process : report.processes) process.activity.reset();
+  }
   report.ranks_not_seen = std::move(job.ranks_not_seen);
   report.xids = std::move(job.xids);
   report.time = std::move(job.time);

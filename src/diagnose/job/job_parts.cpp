@@ -46,6 +46,10 @@ ProcessDigest digest_for(const JobProcess& process) {
 void add_ranks_without_evidence(const Job& job, JobAccount& part) {
   for (const int rank : job.finished_ranks)
     part.processes.push_back({.host = job.host, .rank = rank, .ranks = job.ranks, .summary = "ended well"});
+  for (ProcessResult process : job.without_cuda) {
+    process.host = job.host;
+    part.processes.push_back(std::move(process));
+  }
   const std::optional<Outcome>& outcome = job.program.outcome;
   // Under a launcher, a rank counts even if it failed before it started CUDA.
   if (job.rank && outcome && part.processes.empty()) {
@@ -65,6 +69,7 @@ void examine_job(const Job& job, JobAccount& part) {
   part.time = job.time;
   part.node = job.node;
   part.files.missing = job.gaps;
+  if (job.output) part.logs = {&*job.output};
   const bool failed = has_failed(job);
   for (const JobProcess& process : part.evidence->processes) {
     ProcessDigest digest = digest_for(process);

@@ -9,6 +9,7 @@
 #include "base/host_list.h"
 #include "base/words.h"
 #include "diagnose/job/finding_order.h"
+#include "diagnose/verdict.h"
 #include "knowledge/codes.h"
 
 namespace gpudiag {
@@ -109,9 +110,11 @@ void add_program(const Program& part, std::optional<Program>& whole) {
   }
   whole->processes += part.processes;
   whole->launches += part.launches;
+  whole->stalled_seconds = std::max(whole->stalled_seconds, part.stalled_seconds);
   append(whole->gpus, part.gpus);
   if (!is_same_host(whole->host, part.host)) whole->host.clear();
-  if (whole->outcome && whole->outcome->succeeded()) whole->outcome = part.outcome;
+  const bool was_ended_as_hung = part.outcome && part.outcome->ending == Outcome::Ending::timed_out;
+  if (whole->outcome && (whole->outcome->succeeded() || was_ended_as_hung)) whole->outcome = part.outcome;
 }
 
 // It says only, from a rank's output, that the rank waited for another.
@@ -132,6 +135,11 @@ void add_part(const JobAccount& part, JobAccount& job) {
   });
   for (const Finding& finding : part.findings)
     (part.program && is_a_printed_wait(finding) ? job.waits : job.findings).push_back(finding);
+  append(job.logs, part.logs);
+  for (const Check& check : part.checks) {
+    Status& worst = job.host_checks.try_emplace(host_of(part), check.status).first->second;
+    worst = worse_of(worst, check.status);
+  }
   append(job.xids, part.xids);
   append(job.files.used, part.files.used);
   append(job.files.missing, part.files.missing);

@@ -19,7 +19,7 @@ const Pattern kAtShutdown = "destroy_process_group|ProcessGroup abort|_shutdown_
 const Pattern kArchitectureName = R"(sm_\d+|\d+\.\d)";
 
 void read_memory(const Incident& incident, const LogFacts& facts, Finding& finding) {
-  const std::optional<Shortage> shortage = judge_memory(facts);
+  const std::optional<LoggedShortage> shortage = judge_memory(facts);
   if (shortage) {
     finding.cause = shortage->cause;
     finding.blame = shortage->blame;

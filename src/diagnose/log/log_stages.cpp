@@ -125,8 +125,10 @@ void add_logs(const Evidence& evidence, Diagnosis& diagnosis) {
   if (const std::optional<Health>& health = diagnosis.report.health;
       health && health->capture && !rest.assurance.empty())
     rest.assurance += "; " + clean_logs_text(evidence.logs);
-  for (const LogEvidence& log : evidence.logs)
+  for (const LogEvidence& log : evidence.logs) {
     rest.files.used.insert(rest.files.used.end(), log.used.begin(), log.used.end());
+    rest.logs.push_back(&log);
+  }
   for (LogFinding& found : findings_in(evidence.logs, recorded, {.since = evidence.question.since})) {
     const bool is_logged = !found.job || is_of_saved_logs(jobs[*found.job], found.finding);
     if (is_logged && diagnosis.is_fleet && !adopt_for_fleet(has_reports, found)) continue;

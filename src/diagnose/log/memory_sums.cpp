@@ -69,12 +69,12 @@ bool is_in_the_way(double bytes, const Figures& figures) {
   return bytes + figures.free >= figures.wanted && bytes >= 0.1 * figures.total;
 }
 
-std::optional<Shortage> held_elsewhere(const Figures& figures, bool has_ranks) {
+std::optional<LoggedShortage> held_elsewhere(const Figures& figures, bool has_ranks) {
   const double used = figures.total - figures.free;
   const double outside_the_pool = used - figures.pool();
   const double by_others = figures.own ? used - *figures.own : 0;
   if (by_others >= kGiB && is_in_the_way(by_others, figures)) {
-    return Shortage{
+    return LoggedShortage{
         "other-process", fmt::format("other processes hold {}", amount(by_others)), "",
         fmt::format(
             "see in `nvidia-smi` who they are, and end them or choose another GPU{}",
@@ -87,20 +87,20 @@ std::optional<Shortage> held_elsewhere(const Figures& figures, bool has_ranks) {
       !is_in_the_way(outside_the_pool - kContextBytes, figures))
     return std::nullopt;
   if (figures.own) {
-    return Shortage{
+    return LoggedShortage{
         "other-library",
         fmt::format("this process holds {} outside PyTorch", amount(*figures.own - figures.pool())), "",
         "see what else in it uses the GPU: TensorFlow and JAX take most of it as they start, and NCCL "
         "takes some for each communicator"};
   }
-  return Shortage{"other-process",
-                  fmt::format("another process or library holds {}", amount(outside_the_pool)), "",
-                  "see in `nvidia-smi` whether another process is on this GPU; if none is, TensorFlow or JAX "
-                  "in this one may have taken the memory",
-                  Blame::undetermined};
+  return LoggedShortage{
+      "other-process", fmt::format("another process or library holds {}", amount(outside_the_pool)), "",
+      "see in `nvidia-smi` whether another process is on this GPU; if none is, TensorFlow or JAX "
+      "in this one may have taken the memory",
+      Blame::undetermined};
 }
 
-Shortage shortage_in(const Figures& figures, bool has_ranks) {
+LoggedShortage shortage_in(const Figures& figures, bool has_ranks) {
   if (figures.wanted > figures.total) {
     return {"too-large", "that one tensor is larger than the whole GPU", "",
             "look at the shapes on the traceback's line, for a broadcast or a matrix that grows with the "
@@ -113,7 +113,7 @@ Shortage shortage_in(const Figures& figures, bool has_ranks) {
             "raise or remove the cap, which `torch.cuda.set_per_process_memory_fraction` or "
             "`per_process_memory_fraction` set"};
   }
-  if (std::optional<Shortage> shortage = held_elsewhere(figures, has_ranks)) return *shortage;
+  if (std::optional<LoggedShortage> shortage = held_elsewhere(figures, has_ranks)) return *shortage;
   if (figures.unused >= figures.wanted && figures.unused >= 0.05 * figures.total) {
     return {
         "fragmented",
@@ -144,16 +144,16 @@ bool is_absurd_request(const LogFacts& facts) {
   return wanted >= kAbsurdBytes || (total && wanted > 10 * *total && wanted > 512 * kGiB);
 }
 
-std::optional<Shortage> judge_memory(const LogFacts& facts) {
+std::optional<LoggedShortage> judge_memory(const LogFacts& facts) {
   const std::optional<Figures> figures = figures_of(facts);
   if (!figures && is_absurd_request(facts)) {
-    return Shortage{
+    return LoggedShortage{
         "too-large", fmt::format("a request for {} is no real size", facts.value("wanted")), "",
         "find where that size came from: an overflow, or a collective that failed or did not match "
         "across ranks"};
   }
   if (!figures) return std::nullopt;
-  Shortage shortage = shortage_in(*figures, facts.rank.has_value());
+  LoggedShortage shortage = shortage_in(*figures, facts.rank.has_value());
   shortage.sums = fmt::format(
       "of {}, {} is this program's tensors, {} is unused in its pool, {} is outside the pool, and {} is free",
       amount(figures->total), amount(figures->tensors), amount(figures->unused),

@@ -5,7 +5,7 @@
 
 namespace gpudiag {
 
-struct Shortage {
+struct LoggedShortage {
   std::string cause;   // Its stable name.
   std::string reason;  // For the headline.
   std::string sums;    // As a note.
@@ -14,7 +14,7 @@ struct Shortage {
 };
 
 // Nothing where the message has too few figures.
-std::optional<Shortage> judge_memory(const LogFacts& facts);
+std::optional<LoggedShortage> judge_memory(const LogFacts& facts);
 
 // No program means to ask for so much.
 bool is_absurd_request(const LogFacts& facts);

@@ -125,7 +125,7 @@ void name_matches(const ProcessEvidence& evidence, const Recording& recording, c
                   const Grid& grid, Finding& finding) {
   Kernel& kernel = finding.kernel.value();
   const Launch* latest = matches.latest();
-  place_arguments(recording, latest != nullptr ? latest->number : recording.launch_count + 1, grid.arguments,
+  place_arguments(evidence, latest != nullptr ? latest->number : recording.launch_count + 1, grid.arguments,
                   kernel);
   if (latest == nullptr) {
     finding.notes.emplace_back(!matches.graph_launches.empty()

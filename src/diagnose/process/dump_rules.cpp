@@ -128,7 +128,12 @@ void describe_block(const KnownAllocation& block, Finding& finding) {
     history.push_back("allocated at " + place);
   if (const std::string place = own_place(facts.freed_at); !place.empty())
     history.push_back("freed at " + place);
-  if (!facts.pool.empty()) {
+  if (facts.tensor) {
+    const std::string place = own_place(facts.allocated_at);
+    if (!place.empty())
+      finding.notes.insert(finding.notes.begin(), fmt::format("that tensor, of {}, was made at {}",
+                                                              words::counted(facts.bytes, "byte"), place));
+  } else if (!facts.pool.empty()) {
     finding.notes.insert(
         finding.notes.begin(),
         fmt::format("{} hands out pieces of that block, so the bounds of the array itself are not known",
@@ -168,9 +173,12 @@ std::vector<MemoryBlock> blocks_near(std::uint64_t address, const KnownMemory& m
   std::map<std::uint64_t, MemoryBlock> sorted;
   for (const KnownAllocation& block : memory.blocks) {
     const MemoryBlock& facts = block.facts;
-    if (facts.bytes != 0 && (!facts.freed || memory.block_at(address) == &block))
-      sorted.emplace(facts.address.value,
-                     MemoryBlock{.address = facts.address, .bytes = facts.bytes, .freed = facts.freed});
+    const bool holds_tensors = !facts.tensor && facts.pool == "PyTorch" && memory.blocks[0].facts.tensor;
+    if (facts.bytes != 0 && !holds_tensors && (!facts.freed || memory.block_at(address) == &block))
+      sorted.emplace(
+          facts.address.value,
+          MemoryBlock{
+              .address = facts.address, .bytes = facts.bytes, .freed = facts.freed, .tensor = facts.tensor});
   }
   auto first = sorted.upper_bound(address);
   auto last = first;

@@ -20,7 +20,8 @@ KnownAllocation block_of(const ProcessEvidence& evidence, const Allocation& allo
   return {{allocation.address.value, allocation.address.value + allocation.bytes - 1},
           allocation_text(allocation),
           {allocation.address, allocation.bytes, allocation.pool, source_of(evidence, allocation.site), freed,
-           freed ? source_of(evidence, allocation.free_site) : Stack()}};
+           freed ? source_of(evidence, allocation.free_site) : Stack(),
+           allocation.kind == Allocation::Kind::tensor}};
 }
 
 std::string gpu_of(const Recording& recording, std::uint32_t context) {
@@ -70,6 +71,10 @@ void add_recorded_memory(KnownMemory& memory, const ProcessEvidence& evidence, c
                          const Launch* launch) {
   const std::uint64_t number = launch != nullptr ? launch->number : recording.launch_count + 1;
   const std::string gpu = launch != nullptr ? gpu_of(recording, launch->context) : "";
+  for (const Allocation& tensor : recording.tensors) {
+    if (tensor.bytes != 0 && is_live(tensor, number))
+      memory.blocks.push_back(block_of(evidence, tensor, false));
+  }
   std::vector<const Allocation*> freed;
   for (const Allocation& allocation : recording.allocations) {
     if (allocation.bytes == 0 || allocation.launches_before >= number) continue;

@@ -34,9 +34,10 @@ struct PointerArgument {
 struct KnownMemory {
   std::vector<PointerArgument> pointers;  // Those inside a struct too.
   std::vector<AddressRange> mapped;
-  std::vector<KnownAllocation> blocks;  // The live ones, then the freed ones, the last freed first.
-  std::vector<AddressRange> host;       // What the host could read. Pinned and managed blocks are among it.
-  std::string failed_allocation;        // The last before the launch: "1,024 bytes at main.cu:12".
+  std::vector<KnownAllocation>
+      blocks;  // Tensors, the live allocations, then the freed ones, the last freed first.
+  std::vector<AddressRange> host;  // What the host could read. Pinned and managed blocks are among it.
+  std::string failed_allocation;   // The last before the launch: "1,024 bytes at main.cu:12".
 
   // The first of `blocks` that holds `address`, or null.
   [[nodiscard]] const KnownAllocation* block_at(std::uint64_t address) const;

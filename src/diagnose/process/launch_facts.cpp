@@ -109,7 +109,7 @@ Kernel describe_launch(const ProcessEvidence& evidence, const Recording& recordi
   kernel.block = launch.block;
   kernel.shared_bytes = launch.shared_bytes;
   kernel.arguments = typed_arguments(kernel.name, launch.arguments, launch.arguments_complete);
-  place_arguments(recording, launch.number, launch.arguments, kernel);
+  place_arguments(evidence, launch.number, launch.arguments, kernel);
   return kernel;
 }
 
@@ -117,12 +117,13 @@ Kernel describe_graph_node(const ProcessEvidence& evidence, const Recording& rec
   Kernel kernel = describe_launch(evidence, recording, node);
   kernel.graph = true;
   kernel.launch = kernel.launch_count = kernel.repetition = std::nullopt;
-  place_arguments(recording, recording.launch_count, node.arguments, kernel);
+  place_arguments(evidence, recording.launch_count, node.arguments, kernel);
   return kernel;
 }
 
-void place_arguments(const Recording& recording, std::uint64_t launch, const std::vector<Bytes>& values,
+void place_arguments(const ProcessEvidence& evidence, std::uint64_t launch, const std::vector<Bytes>& values,
                      Kernel& kernel) {
+  const Recording& recording = evidence.recording.value();
   for (std::size_t i = 0; i < std::min(kernel.arguments.size(), values.size()); ++i) {
     Argument& argument = kernel.arguments[i];
     const std::optional<std::uint64_t> pointer = as_pointer(argument, values[i]);
@@ -133,6 +134,9 @@ void place_arguments(const Recording& recording, std::uint64_t launch, const std
     }
     if (const Allocation* holder = live_allocation(recording, *pointer, launch)) {
       argument.points_to = position_text(*holder, *pointer);
+      const std::string place =
+          holder->kind == Allocation::Kind::tensor ? own_place(source_of(evidence, holder->site)) : "";
+      if (!place.empty()) argument.points_to += " made at " + place;
     } else if (const Allocation* freed = freed_allocation(recording, *pointer, launch)) {
       argument.points_to = position_text(*freed, *pointer) + " that had been freed";
     }

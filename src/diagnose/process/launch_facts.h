@@ -26,7 +26,7 @@ Kernel describe_launch(const ProcessEvidence& evidence, const Recording& recordi
 Kernel describe_graph_node(const ProcessEvidence& evidence, const Recording& recording, const Launch& node);
 
 // Says what each pointer among `values` led to when launch number `launch` was made.
-void place_arguments(const Recording& recording, std::uint64_t launch, const std::vector<Bytes>& values,
+void place_arguments(const ProcessEvidence& evidence, std::uint64_t launch, const std::vector<Bytes>& values,
                      Kernel& kernel);
 
 // Sets the finding's `kernel` when `launches` is one and `settled`, and its `candidates` otherwise.

@@ -12,9 +12,11 @@ bool is_live(const Allocation& allocation, std::uint64_t launch) {
 }
 
 const Allocation* live_allocation(const Recording& recording, std::uint64_t address, std::uint64_t launch) {
-  for (const Allocation& allocation : recording.allocations) {
-    if (is_live(allocation, launch) && address - allocation.address.value < allocation.bytes)
-      return &allocation;
+  for (const std::vector<Allocation>* blocks : {&recording.tensors, &recording.allocations}) {
+    for (const Allocation& allocation : *blocks) {
+      if (is_live(allocation, launch) && address - allocation.address.value < allocation.bytes)
+        return &allocation;
+    }
   }
   return nullptr;
 }
@@ -32,6 +34,7 @@ const Allocation* freed_allocation(const Recording& recording, std::uint64_t add
 }
 
 std::string allocation_text(const Allocation& allocation) {
+  if (allocation.kind == Allocation::Kind::tensor) return words::sized(allocation.bytes, "tensor");
   if (!allocation.pool.empty())
     return words::sized(allocation.bytes, fmt::format("block of {}'s pool", allocation.pool));
   constexpr auto kKinds = name_list("allocation", "managed allocation", "stream-ordered allocation",

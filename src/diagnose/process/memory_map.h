@@ -8,7 +8,7 @@
 
 namespace gpudiag {
 
-// The allocation that held `address` when launch number `launch` was made, or null.
+// The tensor, or else the allocation, that held `address` when launch number `launch` was made, or null.
 const Allocation* live_allocation(const Recording& recording, std::uint64_t address, std::uint64_t launch);
 
 // The last allocation to have held `address` and been freed before that launch, or null. Also null when the

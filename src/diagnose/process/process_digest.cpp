@@ -6,6 +6,7 @@
 
 #include "base/words.h"
 #include "diagnose/process/fault_rules.h"
+#include "diagnose/process/launch_facts.h"
 #include "diagnose/process/process_rules.h"
 #include "knowledge/codes.h"
 #include "model/launch_progress.h"
@@ -53,6 +54,26 @@ std::optional<double> failure_time(const ProcessEvidence& evidence, const Findin
   return evidence.witnessed.ended_at;
 }
 
+std::optional<Activity> activity_of(const ProcessEvidence& evidence) {
+  Activity activity{.stacks = evidence.witnessed.stacks};
+  const std::optional<Recording>& recording = evidence.recording;
+  if (!recording || (recording->ranks <= 1 && recording->communicators.empty()))
+    return activity.stacks.empty() ? std::nullopt : std::optional(activity);
+  activity.communicators = recording->communicators;
+  for (Communicator& communicator : activity.communicators) {
+    activity.shows_starts |= std::ranges::any_of(
+        communicator.calls, [](const Collective& call) { return call.started_at.has_value(); });
+    keep_telling_calls(communicator);
+    for (Collective& call : communicator.calls)
+      call.site = add_site(source_of(evidence, recording->collective_sites.at(call.site.value())), activity);
+  }
+  // The launches of a backward pass have no line.
+  for (auto launch = recording->launches.rbegin();
+       launch != recording->launches.rend() && !has_line(activity.last_launch); ++launch)
+    activity.last_launch = source_of(evidence, launch->site);
+  return activity;
+}
+
 ProcessResult result_of(const ProcessEvidence& evidence, const std::vector<Finding>& findings) {
   const Witnessed& witnessed = evidence.witnessed;
   const std::optional<Recording>& recording = evidence.recording;
@@ -62,10 +83,12 @@ ProcessResult result_of(const ProcessEvidence& evidence, const std::vector<Findi
                         .ranks = recording ? recording->ranks : std::nullopt,
                         .state = State::running,
                         .summary = "was still running",
-                        .unix_seconds = witnessed.ended_at};
+                        .unix_seconds = witnessed.ended_at,
+                        .activity = activity_of(evidence)};
   if (evidence.outcome) {
     process.state = evidence.outcome->succeeded() ? State::finished : State::ended;
     process.summary = words::ending(*evidence.outcome);
+    process.exit_status = evidence.outcome->exit_status;
   }
   if (const std::optional<std::string> collective = collective_of(evidence, findings)) {
     process.state = State::waiting;
@@ -93,6 +116,11 @@ ProcessDigest digest_of_process(const ProcessEvidence& evidence, const std::stri
 
   const ProcessResult& process = digest.result.emplace(result_of(evidence, digest.findings));
   if (process.state == State::waiting) digest.findings.clear();
+  if (evidence.witnessed.other_plugin && process.state != State::finished)
+    digest.gaps.push_back({"the collectives",
+                           "NCCL takes one profiler plugin, and was left the one that this site or "
+                           "NCCL_PROFILER_PLUGIN gives it",
+                           true});
   for (Finding& finding : digest.findings) {
     finding.host = process.host;
     finding.rank = process.rank;

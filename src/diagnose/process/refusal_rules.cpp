@@ -8,6 +8,7 @@
 #include "diagnose/process/failed_calls.h"
 #include "diagnose/process/fault_rules.h"
 #include "diagnose/process/launch_facts.h"
+#include "diagnose/process/shortage_rules.h"
 #include "knowledge/cuda_errors.h"
 
 namespace gpudiag {
@@ -87,11 +88,16 @@ Finding launch_finding(const ProcessEvidence& evidence, const Recording& recordi
   return finding;
 }
 
-void explain_allocation(const Recording& recording, const Call& call, Finding& finding) {
+void explain_allocation(const ProcessEvidence& evidence, const Recording& recording, const Call& call,
+                        Finding& finding) {
   const bool on_host = call.name.find("Host") != std::string::npos;
   if (on_host) {
     finding.message = "the host has too little memory that can be pinned";
     finding.help = {"pin less memory, or raise the job's memory limit"};
+  }
+  if (const std::optional<Shortage>& shortage = recording.shortage; shortage && !on_host) {
+    explain_shortage(evidence, *shortage, finding);
+    return;
   }
   std::uint64_t held = 0;
   for (const Allocation& allocation : recording.allocations) {
@@ -109,7 +115,8 @@ Finding call_finding(const ProcessEvidence& evidence, const Recording& recording
   finding.surfaced_at = describe_call(evidence, call);
   finding.notes = {
       fmt::format("{} returned {}", call_text(*finding.surfaced_at), cuda_error_text(error.number))};
-  if (call.allocates && code::kOutOfMemory == finding.code) explain_allocation(recording, call, finding);
+  if (call.allocates && code::kOutOfMemory == finding.code)
+    explain_allocation(evidence, recording, call, finding);
   return finding;
 }
 
@@ -132,6 +139,18 @@ std::optional<Finding> judge_refusal(const ProcessEvidence& evidence, const Reco
                                                            code::kUnsupportedPtx == error->code.name);
   if (!failed(evidence) && !nothing_ran) return std::nullopt;
   return call_finding(evidence, recording, call, *error);
+}
+
+// A pool that has a cap refuses without asking the driver.
+std::optional<Finding> refusal_of_the_pool(const ProcessEvidence& evidence, const Recording& recording) {
+  const std::optional<Shortage>& shortage = recording.shortage;
+  if (!shortage || !shortage->pool_bytes || shortage->retried || !failed(evidence) ||
+      shortage->call.launches_before != recording.launch_count)
+    return std::nullopt;
+  Finding finding{.code = code::kOutOfMemory};
+  explain_shortage(evidence, *shortage, finding);
+  weigh(evidence, seconds_of(shortage->call), finding);
+  return finding;
 }
 
 }  // namespace
@@ -158,6 +177,9 @@ std::vector<Finding> find_refusals(const ProcessEvidence& evidence) {
                                       : "the program went on; if it expected this error, all is well");
     findings.push_back(std::move(*finding));
   }
+  if (std::optional<Finding> finding = refusal_of_the_pool(evidence, *evidence.recording);
+      finding && std::ranges::count(findings, finding->code, &Finding::code) == 0)
+    findings.push_back(std::move(*finding));
   std::ranges::stable_sort(findings, {}, &Finding::confidence);
   findings.resize(std::min(findings.size(), kMostFindings));
   return findings;

@@ -36,6 +36,48 @@ void fields(auto& field, Is<Program> auto& program) {
   field("host", program.host);
   field("gpus", program.gpus);
   field("started_at", program.started_at);
+  field("stalled_seconds", program.stalled_seconds);
+}
+
+void fields(auto& field, Is<Collective> auto& call) {
+  field("kind", call.kind);
+  field("number", call.number);
+  field("between_two", call.between_two);
+  field("count", call.count);
+  field("type", call.type);
+  field("root", call.root);
+  field("peer", call.peer);
+  field("stage", call.stage);
+  field("called_at", call.called_at);
+  field("started_at", call.started_at);
+  field("ended_at", call.ended_at);
+  field("site", call.site);
+}
+
+void fields(auto& field, Is<Communicator> auto& communicator) {
+  field("id", communicator.id);
+  field("name", communicator.name);
+  field("rank", communicator.rank);
+  field("ranks", communicator.ranks);
+  field("collectives", communicator.collectives);
+  field("calls", communicator.calls);
+}
+
+void fields(auto& field, Is<Whereabouts> auto& place) {
+  field("from", place.from);
+  field("until", place.until);
+  field("call", place.call);
+  field("python", place.python);
+  field("native", place.native);
+}
+
+void fields(auto& field, Is<Activity> auto& activity) {
+  field("communicators", activity.communicators);
+  field("sites", activity.sites);
+  field("shows_starts", activity.shows_starts);
+  field("stacks", activity.stacks);
+  field("last_launch", activity.last_launch);
+  field("timeout_seconds", activity.timeout_seconds);
 }
 
 void fields(auto& field, Is<ProcessResult> auto& process) {
@@ -47,6 +89,8 @@ void fields(auto& field, Is<ProcessResult> auto& process) {
   field("summary", process.summary);
   field("unix_seconds", process.unix_seconds);
   field("job_started_at", process.job_started_at);
+  field("exit_status", process.exit_status);
+  field("activity", process.activity);
 }
 
 void fields(auto& field, Is<LogQuote> auto& quote) {

@@ -97,11 +97,19 @@ void fields(auto& field, Is<LogMark> auto& mark) {
   field("rank", mark.rank);
 }
 
+void fields(auto& field, Is<RankRecord> auto& record) {
+  field("rank", record.rank);
+  field("file", record.file);
+  field("activity", record.activity);
+  field("damage", record.damage);
+}
+
 void fields(auto& field, Is<LogEvidence> auto& logs) {
   field("lines", logs.lines);
   field("events", logs.events);
   field("marks", logs.marks);
   texts_field(field, "places", logs.places, texts_of, places_from);
+  field("watchdogs", logs.watchdogs);
   field("used", logs.used);
   field("gaps", logs.gaps);
 }

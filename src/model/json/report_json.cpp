@@ -51,6 +51,7 @@ void fields(auto& field, Is<MemoryBlock> auto& block) {
   field("allocated_at", block.allocated_at);
   field("freed", block.freed);
   field("freed_at", block.freed_at);
+  field("tensor", block.tensor);
 }
 
 void fields(auto& field, Is<InstructionPlace> auto& place) {
@@ -129,6 +130,41 @@ void fields(auto& field, Is<Sign> auto& sign) {
   field("note", sign.note);
 }
 
+void fields(auto& field, Is<RankGroup> auto& group) {
+  field("ranks", group.ranks);
+  field("count", group.count);
+  field("at_fault", group.at_fault);
+  field("doing", group.doing);
+  field("source", group.source);
+  field("native", group.native);
+  field("calls", group.calls);
+}
+
+void fields(auto& field, Is<MemoryHolder> auto& holder) {
+  field("source", holder.source);
+  field("bytes", holder.bytes);
+  field("blocks", holder.blocks);
+  field("steps", holder.steps);
+}
+
+void fields(auto& field, Is<MemorySample> auto& sample) {
+  field("seconds", sample.seconds);
+  field("bytes", sample.bytes);
+  field("held", sample.held);
+}
+
+void fields(auto& field, Is<MemoryUse> auto& use) {
+  field("asked_bytes", use.asked_bytes);
+  field("live_bytes", use.live_bytes);
+  field("cached_bytes", use.cached_bytes);
+  field("outside_bytes", use.outside_bytes);
+  field("other_bytes", use.other_bytes);
+  field("free_bytes", use.free_bytes);
+  field("total_bytes", use.total_bytes);
+  field("holders", use.holders);
+  field("samples", use.samples);
+}
+
 void fields(auto& field, Is<Finding> auto& finding) {
   field("code", finding.code);
   field("blame", finding.blame);
@@ -164,6 +200,8 @@ void fields(auto& field, Is<Finding> auto& finding) {
   field("surfaced_at", finding.surfaced_at);
   field("lines", finding.lines);
   field("mismatch", finding.mismatch);
+  field("memory", finding.memory);
+  field("ranks", finding.ranks);
   field("knock_on", finding.knock_on);
   field("xid", finding.xid);
   field("compiler", finding.compiler);

@@ -88,15 +88,12 @@ void EventTally::add_uuid(const LogFacts& facts) {
 
 void EventTally::add_file_of_tasks(const std::string& name) { evidence_.places.files_of_tasks.insert(name); }
 
-void EventTally::add_log(const std::string& name, std::uint64_t lines) {
-  evidence_.used.push_back(name);
-  evidence_.lines += lines;
-}
-
 void EventTally::add_all(LogEvidence log) {
   for (LogEvent& event : log.events) add(std::move(event));
   for (LogMark& mark : log.marks) add_mark(std::move(mark));
   evidence_.places.add(log.places);
+  std::ranges::move(log.watchdogs, std::back_inserter(evidence_.watchdogs));
+  std::ranges::move(log.ras, std::back_inserter(evidence_.ras));
   evidence_.used.insert(evidence_.used.end(), log.used.begin(), log.used.end());
   evidence_.lines += log.lines;
 }

@@ -16,7 +16,6 @@ class EventTally {
   void add_host(int rank, const std::string& host);
   void add_uuid(const LogFacts& facts);
   void add_file_of_tasks(const std::string& name);
-  void add_log(const std::string& name, std::uint64_t lines);
   // All that another tally gathered.
   void add_all(LogEvidence log);
 

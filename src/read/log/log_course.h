@@ -20,6 +20,7 @@ class LogCourse {
   // Gives the event its boot and its run. A Python traceback is `chained` if it continues the one before.
   void place(LogEvent& event, bool is_chained);
   void finish(std::uint64_t line_feeds);
+  [[nodiscard]] int run() const { return run_; }
 
  private:
   void add(LogMark mark, const LogLine& line, std::uint64_t number);

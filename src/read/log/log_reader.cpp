@@ -86,7 +86,8 @@ void LogReader::finish() {
   const std::uint64_t lines = finder_.finish();
   for (auto& [who, speaker] : speakers_) close(speaker);
   course_.finish(finder_.line_feeds());
-  tally_.add_log(name_, lines);
+  tally_.add_all(
+      {.lines = lines, .used = {name_}, .watchdogs = watchdogs_.records(name_), .ras = ras_.answers(name_)});
 }
 
 void LogReader::take(const LineFinder::Found& found) {
@@ -123,7 +124,9 @@ bool LogReader::take(const LogLine& line, std::uint64_t number) {
   } else {
     take_last_error(line, number);
   }
-  return meaning.event.has_value();
+  const bool tells_of_ranks = watchdogs_.take(line, course_.run()) || ras_.take(line.text);
+  if (tells_of_ranks) last_event_line_ = number;
+  return tells_of_ranks || meaning.event;
 }
 
 void LogReader::take_last_error(const LogLine& line, std::uint64_t number) {

@@ -8,6 +8,8 @@
 #include "read/log/event_tally.h"
 #include "read/log/line_finder.h"
 #include "read/log/log_course.h"
+#include "read/log/ras_lines.h"
+#include "read/log/watchdog_lines.h"
 
 namespace gpudiag {
 
@@ -59,6 +61,8 @@ class LogReader {
   EventTally& tally_;
   LineFinder finder_;
   LogCourse course_;
+  WatchdogLines watchdogs_;
+  RasLines ras_;
   std::map<std::string, Speaker> speakers_;
   std::unordered_map<std::string, Meaning> meanings_;
   std::unordered_set<std::string> idle_shapes_;  // Of lines that had a failure's word, and said nothing.

@@ -4,7 +4,9 @@
 
 #include "base/words.h"
 #include "read/log/capture_sieve.h"
+#include "read/log/ras_lines.h"
 #include "read/log/report_sieve.h"
+#include "read/log/watchdog_lines.h"
 
 namespace gpudiag {
 namespace {
@@ -39,6 +41,11 @@ Triggers gather() {
   add(ReportSieve::kMarker, once);
   for (const std::string_view marker : CaptureSieve::kMarkers) add(marker, once);
   add(kLastError, after_an_error).wakes_the_next_line = true;
+  for (const std::string_view list : {WatchdogLines::kTriggers, RasLines::kTriggers}) {
+    for (const std::string_view text : words::split(list, '|')) add(text, always);
+  }
+  add(WatchdogLines::kFrameTrigger, after_an_error);
+  add(RasLines::kSummaryHeading, always).wakes_the_next_line = true;
   for (const MarkRule& rule : mark_rules()) {
     for (const std::string_view text : words::split(rule.triggers, '|'))
       add(text, rule.pattern.text().empty() ? once : always).marks.push_back(&rule);

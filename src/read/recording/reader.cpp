@@ -10,78 +10,12 @@
 #include "base/enum_names.h"
 #include "base/words.h"
 #include "contract/recording_format.h"
+#include "read/recording/collective_records.h"
+#include "read/recording/memory_records.h"
+#include "read/recording/recording_file.h"
 
 namespace gpudiag {
 namespace {
-
-constexpr std::size_t kMostBytes = std::size_t{8} << 20U;
-constexpr std::size_t kLongestText = std::size_t{16} << 10U;  // Every event may repeat it.
-
-constexpr std::array<std::size_t, format::kSectionCount> kLeastEntryBytes = {
-    sizeof(format::Stream), 1,
-    sizeof(format::Event),  sizeof(format::Event),
-    sizeof(format::Event),  sizeof(format::Module),
-    sizeof(format::Frames), sizeof(format::Allocation),
-    sizeof(format::Context)};
-
-class RecordingFile {
- public:
-  static Result<RecordingFile> open(std::string_view bytes) {
-    if (!bytes.starts_with(format::kMagic)) {
-      return Error{format::kMagic.starts_with(bytes) ? "it is empty, or cut off in its first bytes"
-                                                     : "it is not a recording of gpudiag's"};
-    }
-    const auto header = load<format::Header>(bytes);
-    if (header.version > format::kVersion) {
-      return Error{
-          fmt::format("it is a recording of version {}, and this gpudiag reads up to version {}; "
-                      "use a newer gpudiag",
-                      header.version, format::kVersion)};
-    }
-    if (bytes.size() < sizeof header) return Error{"it is cut off inside its header"};
-    if (bytes.size() > kMostBytes) return Error{"it is larger than the limit for a recording, 8 MiB"};
-    for (std::size_t i = 0; i < format::kSectionCount; ++i) {
-      if (header.sections[i].entry_bytes < kLeastEntryBytes[i]) return Error{"its header is damaged"};
-    }
-    return RecordingFile{bytes, header};
-  }
-
-  [[nodiscard]] std::uint64_t used_bytes(std::size_t index) const {
-    const format::Section& section = header.sections[index];
-    return std::min<std::uint64_t>(section.count, section.capacity) * section.entry_bytes;
-  }
-
-  // The entries in use, as far as the file holds them.
-  [[nodiscard]] std::string_view section(std::size_t index) const {
-    return slice(bytes, header.sections[index].offset, used_bytes(index));
-  }
-
-  [[nodiscard]] bool is_whole(std::size_t index) const { return section(index).size() == used_bytes(index); }
-
-  template <typename Entry>
-  [[nodiscard]] std::vector<Entry> entries(format::SectionIndex index) const {
-    const std::size_t step = header.sections[index].entry_bytes;
-    std::vector<Entry> all;
-    for (std::string_view rest = section(index); rest.size() >= step; rest.remove_prefix(step)) {
-      all.push_back(load<Entry>(rest));
-    }
-    return all;
-  }
-
-  [[nodiscard]] std::string_view text(format::TextRef reference) const {
-    const std::string_view entry = slice(section(format::kText), reference);
-    const auto length = load_at<std::uint32_t>(entry, 0);
-    const std::string_view found = slice(entry, sizeof length, length);
-    return reference != 0 && found.size() == length ? found.substr(0, kLongestText) : std::string_view();
-  }
-
-  std::string_view bytes;
-  format::Header header;
-};
-
-ReturnAddresses site_of(const format::Frames& frames) {
-  return {frames.begin(), std::ranges::find(frames, 0)};
-}
 
 std::optional<int> error_of(const format::Event& event) {
   return event.result != 0 ? std::optional(event.result) : std::nullopt;
@@ -265,32 +199,6 @@ void read_streams(const RecordingFile& file, Recording& recording) {
   recording.progress_complete = file.is_whole(format::kStreams);
 }
 
-void read_allocations(const RecordingFile& file, Recording& recording) {
-  const std::vector<format::Frames> sites = file.entries<format::Frames>(format::kSites);
-  const auto site = [&](std::uint32_t number) {
-    return number >= 1 && number <= sites.size() ? site_of(sites[number - 1]) : ReturnAddresses();
-  };
-  for (const format::Allocation& entry : file.entries<format::Allocation>(format::kAllocations)) {
-    constexpr auto kPools =
-        name_list("", "PyTorch", "XLA", "CuPy", "TensorFlow", "RMM", "the offload runtime");
-    const auto pool = static_cast<std::size_t>(entry.pool);
-    const bool known =
-        entry.kind >= format::AllocationKind::kDevice && entry.kind <= format::AllocationKind::kPinnedHost;
-    recording.allocations.push_back(
-        {.kind = known ? static_cast<Allocation::Kind>(static_cast<int>(entry.kind) - 1)
-                       : Allocation::Kind::device,
-         .address = {entry.address},
-         .bytes = entry.bytes,
-         .context = entry.context,
-         .pool = std::string(pool < kPools.size() ? kPools.at(pool) : "a library"),
-         .launches_before = entry.launches_before,
-         .launches_before_free = entry.freed != 0 ? std::optional(entry.launches_before_free) : std::nullopt,
-         .site = site(entry.site),
-         .free_site = site(entry.free_site)});
-  }
-  recording.allocations_complete = file.is_whole(format::kAllocations);
-}
-
 void read_troubles(const RecordingFile& file, Recording& recording) {
   const auto has = [&](format::Trouble trouble) { return (file.header.troubles & trouble) != 0; };
   std::vector<std::string>& problems = recording.problems;
@@ -321,6 +229,8 @@ void read_troubles(const RecordingFile& file, Recording& recording) {
     problems.emplace_back(
         "this gpudiag reads the frames of CPython 3.10 to 3.15 with a GIL, and this Python is another");
   if (has(format::kTextFull)) problems.emplace_back("the recording had no room for some kernels' names");
+  if (has(format::kTensorsOverflowed))
+    problems.emplace_back("the program had more live tensors than the recording holds");
   if (has(format::kAllocationsOverflowed)) {
     problems.emplace_back("the program had more live allocations than the recording holds");
     recording.allocations_complete = false;
@@ -370,7 +280,8 @@ Result<Recording> read_recording(std::string_view bytes) {
   }
   read_streams(*file, recording);
   read_events(*file, recording);
-  read_allocations(*file, recording);
+  read_memory(*file, recording);
+  read_collectives(*file, recording);
   read_python_frames(*file, recording);
   read_troubles(*file, recording);
   return recording;
@@ -392,6 +303,15 @@ std::set<ReturnAddresses> all_sites(const Recording& recording) {
     add(allocation.site);
     add(allocation.free_site);
   }
+  for (const Allocation& tensor : recording.tensors) add(tensor.site);
+  for (const ReturnAddresses& site : recording.collective_sites) add(site);
+  for (const UsageSample& sample : recording.usage) {
+    for (const Holding& holding : sample.largest) add(holding.site);
+  }
+  if (recording.shortage) {
+    add(recording.shortage->call.site);
+    for (const Holding& holding : recording.shortage->largest) add(holding.site);
+  }
   return all;
 }
 
@@ -404,7 +324,11 @@ Pulse read_pulse(std::string_view bytes) {
     pulse.busy |= static_cast<std::int32_t>(stream.queued - stream.breadcrumb) > 0;
     pulse.progress += stream.breadcrumb;
   }
-  if ((file->header.troubles & format::kStopped) != 0) pulse.busy = false;
+  const auto& sections = file->header.sections;
+  pulse.activity = pulse.progress + sections[format::kEvents].count + sections[format::kCollectives].count;
+  pulse.has_peers = file->header.ranks > 1 || sections[format::kCommunicators].count != 0;
+  pulse.is_blind = (file->header.troubles & (format::kStopped | format::kTapRefused | format::kNoCupti)) != 0;
+  if (pulse.is_blind) pulse.busy = false;
   return pulse;
 }
 
@@ -423,13 +347,15 @@ std::string without_cells(std::string bytes) {
 Result<std::string> compact_recording(std::string_view bytes) {
   const Result<RecordingFile> file = RecordingFile::open(bytes);
   if (!file) return file.error();
+  if (file->header.version < format::kVersion) return std::string(bytes);
   format::Header header = file->header;
   std::string compact(sizeof header, '\0');
   for (std::size_t i = 0; i < format::kSectionCount; ++i) {
     if (!file->is_whole(i)) return std::string(bytes);  // Packing would hide where it was cut.
     header.sections[i].offset = compact.size();
     compact += file->section(i);
-    if (i == format::kEvents || i == format::kGraphNodes || i == format::kRefusals)
+    if (i == format::kEvents || i == format::kGraphNodes || i == format::kRefusals ||
+        i == format::kCollectives)
       drop_torn_events(file->section(i), header.sections[i], compact);
   }
   std::memcpy(compact.data(), &header, sizeof header);

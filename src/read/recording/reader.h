@@ -23,6 +23,9 @@ struct Pulse {
   bool faulted = false;
   bool busy = false;           // Some launch's breadcrumb has not arrived.
   std::uint64_t progress = 0;  // It changes whenever one does.
+  std::uint64_t activity = 0;  // Likewise, and with each launch, copy and collective.
+  bool has_peers = false;
+  bool is_blind = false;  // The recorder has stopped, so the process may be at work unseen.
 };
 
 Pulse read_pulse(std::string_view bytes);

@@ -30,6 +30,7 @@ void fields(auto& field, Is<Job> auto& job) {
   field("gaps", job.gaps);
   field("output", job.output);
   field("survived_at", job.survived_at);
+  field("without_cuda", job.without_cuda);
 }
 
 void keep_output(std::optional<LogEvidence> output, const std::vector<std::string>& command, Job& job) {

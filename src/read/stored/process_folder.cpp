@@ -89,6 +89,8 @@ void fields(auto& field, Is<Witnessed> auto& witnessed) {
   field("profiled", witnessed.profiled);
   field("assert_line", witnessed.assert_line);
   field("libraries", witnessed.libraries);
+  field("stacks", witnessed.stacks);
+  field("other_plugin", witnessed.other_plugin);
 }
 
 void fields(auto& field, Is<KernelSource> auto& source) {

@@ -106,6 +106,8 @@ void resolve_in(Dwfl_Module* module, const HostModule& recorded, bool with_names
 
 }  // namespace
 
+Stack source_frames_at(Dwfl_Module* module, std::uint64_t address) { return frames_at(module, address); }
+
 CallSites resolve_call_sites(const Recording& recording) {
   const std::set<ReturnAddresses> all = all_sites(recording);
   CallSites sites{recording.python_frames};

@@ -1,0 +1,93 @@
+// The recorder as a `Listener`.
+#include <cerrno>
+
+#include "recorder/recorder.h"
+
+namespace gpudiag::recorder {
+
+void Recorder::locked(const auto& work) noexcept {
+  if (frozen_) return;
+  const int saved_errno = errno;
+  try {
+    const std::scoped_lock guard(lock_);
+    work();
+  } catch (const std::exception&) {
+    stop();
+  }
+  errno = saved_errno;
+}
+
+std::uint32_t Recorder::communicator_made(const EventMask& mask) noexcept {
+  std::uint32_t number = 0;
+  locked([&] { number = collectives_.add_communicator(mask); });
+  return number;
+}
+
+void Recorder::name_communicator(std::uint32_t communicator, const CommunicatorFacts& facts) noexcept {
+  locked([&] { collectives_.name_communicator(communicator, facts); });
+}
+
+void Recorder::communicator_gone(std::uint32_t communicator) noexcept {
+  locked([&] { collectives_.forget_communicator(communicator); });
+}
+
+std::uint64_t Recorder::collective_called(std::uint32_t communicator, const CollectiveCall& call) noexcept {
+  std::uint64_t ticket = 0;
+  locked([&] {
+    format::Frames site{};
+    walk_stack(site);
+    ticket = collectives_.add_call(communicator, call, site);
+  });
+  return ticket;
+}
+
+void Recorder::collective_queued(std::uint64_t ticket, const char* kind, int peer) noexcept {
+  locked([&] { collectives_.mark_queued(ticket, kind, peer); });
+}
+
+void Recorder::channel_started(std::uint64_t ticket) noexcept { collectives_.channel_started(ticket); }
+
+void Recorder::channel_ended(std::uint64_t ticket) noexcept { collectives_.channel_ended(ticket); }
+
+void Recorder::tensor_made(std::uint64_t address, std::uint64_t bytes, int device) noexcept {
+  locked([&] {
+    // The backward pass has no Python frame, and its own frames have no lines.
+    format::Frames site{};
+    const bool has_frames = python_stack_.is_python() ? python_stack_.walk(site) : walk_stack(site);
+    tensors_.add({.address = address,
+                  .bytes = bytes,
+                  .site = ring_->intern_site(site),
+                  .device = static_cast<std::uint8_t>(device)},
+                 has_frames && python_stack_.is_python() && !python_stack_.whole().in_a_layer);
+    ledger_.allocated(site);
+  });
+}
+
+void Recorder::tensor_freed(std::uint64_t address) noexcept {
+  locked([&] { tensors_.free(address); });
+}
+
+void Recorder::tensor_refused(std::uint64_t bytes, const PoolTotals& totals) noexcept {
+  unsigned long long context = 0;
+  driver_.context_id(nullptr, &context);
+  note_shortage({.asked_bytes = bytes,
+                 .live_bytes = totals.live_bytes,
+                 .pool_bytes = totals.pool_bytes,
+                 .by_the_pool = 1},
+                static_cast<std::uint32_t>(context), totals.device);
+}
+
+void Recorder::note_shortage(format::Shortage shortage, std::uint32_t context, int device) noexcept {
+  std::size_t free_bytes = 0;
+  std::size_t total_bytes = 0;
+  if (driver_.memory_info(&free_bytes, &total_bytes) == CUDA_SUCCESS) {
+    shortage.free_bytes = free_bytes;
+    shortage.total_bytes = total_bytes;
+  }
+  locked([&] {
+    walk_stack(shortage.frames);
+    ledger_.refused(shortage, {context, device, tensors_.step()});
+  });
+}
+
+}  // namespace gpudiag::recorder

@@ -1,0 +1,139 @@
+#include "read/log/watchdog_lines.h"
+
+#include <fmt/format.h>
+
+#include "base/words.h"
+
+namespace gpudiag {
+namespace {
+
+constexpr std::size_t kMostWatchdogs = std::size_t{1} << 17U;
+constexpr std::size_t kMostGroupsOfARank = 16;
+constexpr std::size_t kMostWatchdogFrames = 64;
+
+const Pattern kTimedOut =
+    R"(\[Rank (?P<rank>\d{1,7})\] Watchdog caught collective operation timeout: WorkNCCL\(SeqNum=(?P<number>\d{1,18}), OpType=(?P<kind>\w{1,40}))"
+    R"((?:, NumelIn=(?P<in>\d{1,18}), NumelOut=(?P<out>\d{1,18}))?(?:.*?Timeout\(ms\)=(?P<timeout>\d{1,15}))?)";
+// Before PyTorch 2.5 a group has one name, which is the same on all its ranks.
+const Pattern kProgress =
+    R"(\[PG (?:ID \d+ PG GUID )?(?P<group>\w{1,64})(?: ?\((?P<name>[^)]{0,64})\))? Rank (?P<rank>\d{1,7})\](?P<why>.*?)[Ll]ast enqueued (?:NCCL )?work: )"
+    R"((?P<enqueued>-?\d{1,18}), last completed (?:NCCL )?work: (?P<completed>-?\d{1,18}))";
+const Pattern kRankOfTheJob = R"(\[rank(?P<rank>\d{1,7})\]:)";
+const Pattern kOfTheTimedOut = "by watchdog at work|Timeout at NCCL work";
+const Pattern kWatchdogFrame =
+    R"(^#(?P<depth>\d+) (?P<function>\S{1,200}) from (?P<file>.{1,400}):(?P<line>\d{1,9})$)";
+
+template <typename Number>
+Number number_of(const Match& match, const std::string& name) {
+  return words::to_number<Number>(match[name]).value_or(0);
+}
+
+Collective timed_out_call(const Match& match) {
+  Collective call{.kind = collective_kind(match["kind"]), .stage = Collective::Stage::queued};
+  // A batch may be of sends and receives, which are numbered apart from collectives.
+  call.between_two = is_a_transfer(call.kind) || call.kind == "group of calls";
+  if (!call.between_two) call.number = number_of<std::uint64_t>(match, "number");
+  if (has_one_size(call.kind))
+    call.count = words::to_number<std::uint64_t>(match[call.kind == "reduce-scatter" ? "out" : "in"]);
+  return call;
+}
+
+}  // namespace
+
+bool WatchdogLines::take(const LogLine& line, int run) {
+  const std::string_view text = line.text;
+  if (text.starts_with('#')) return take_frame(line);
+  if (text.find("Stack trace of the failed collective") != std::string_view::npos) {
+    const auto rank = ranks_.find(line.origin.rank.value_or(-1));
+    printing_its_stack_ = rank != ranks_.end() && rank->second.stack.empty() ? &rank->second : nullptr;
+    return true;
+  }
+  if (const auto match =
+          text.find("WorkNCCL(") != std::string_view::npos ? kTimedOut.find(text) : std::nullopt) {
+    // The exception repeats the line, often without the prefix that gives the job's rank.
+    const bool is_a_repeat = text.find("terminated with exception") != std::string_view::npos;
+    Rank* rank = is_a_repeat ? nullptr : rank_of(line, *match, run);
+    if (rank == nullptr) return true;
+    const Collective call = timed_out_call(*match);
+    if (rank->timed_out) {
+      is_muddled_ |= rank->timed_out->number == call.number && rank->timed_out->kind != call.kind;
+      return true;
+    }
+    rank->timed_out = call;
+    rank->place_in_group = number_of<int>(*match, "rank");
+    if (!(*match)["timeout"].empty())
+      rank->timeout_seconds = static_cast<double>(number_of<std::uint64_t>(*match, "timeout")) / 1000;
+    return true;
+  }
+  const auto match =
+      text.find("ast enqueued") != std::string_view::npos ? kProgress.find(text) : std::nullopt;
+  Rank* rank = match ? rank_of(line, *match, run) : nullptr;
+  if (rank == nullptr || rank->progress.size() == kMostGroupsOfARank) return false;
+  const std::string group = (*match)["group"];
+  if (names_.size() < kMostWatchdogs) names_.emplace(group, (*match)["name"]);
+  rank->progress.try_emplace(group, number_of<std::int64_t>(*match, "enqueued"),
+                             number_of<std::int64_t>(*match, "completed"));
+  if (rank->timed_out && !rank->its_group && kOfTheTimedOut.occurs_in((*match)["why"]))
+    rank->its_group = group;
+  return true;
+}
+
+// The line itself has the rank within its group, which is the job's only in the default group.
+WatchdogLines::Rank* WatchdogLines::rank_of(const LogLine& line, const Match& match, int run) {
+  if (run_ != run) *this = {};
+  run_ = run;
+  const std::optional<int> in_the_job = words::to_number<int>(kRankOfTheJob.capture(line.whole, "rank"));
+  const bool is_of_another_group = !match["group"].empty() && match["group"] != "0";
+  is_muddled_ |= !in_the_job && is_of_another_group;
+  const int rank = in_the_job.value_or(number_of<int>(match, "rank"));
+  return ranks_.size() < kMostWatchdogs || ranks_.contains(rank) ? &ranks_[rank] : nullptr;
+}
+
+// Another rank's stack may come in between, and starts again from 0.
+bool WatchdogLines::take_frame(const LogLine& line) {
+  const std::optional<Match> match =
+      printing_its_stack_ != nullptr ? kWatchdogFrame.find(line.text) : std::nullopt;
+  if (!match) return false;
+  Stack& stack = printing_its_stack_->stack;
+  if (number_of<std::size_t>(*match, "depth") != stack.size() || stack.size() == kMostWatchdogFrames) {
+    printing_its_stack_ = nullptr;
+    return false;
+  }
+  stack.push_back({(*match)["file"], number_of<std::uint32_t>(*match, "line"), (*match)["function"]});
+  return true;
+}
+
+std::vector<RankRecord> WatchdogLines::records(const std::string& file) const {
+  std::vector<RankRecord> all;
+  if (is_muddled_) return all;
+  for (const auto& [number, rank] : ranks_) {
+    Activity activity{.timeout_seconds = rank.timeout_seconds};
+    std::map<std::string, Communicator> by_id;
+    for (const auto& [group, progress] : rank.progress) {
+      const auto [enqueued, completed] = progress;
+      Communicator& communicator = by_id[group];
+      communicator.collectives = static_cast<std::uint64_t>(std::max<std::int64_t>(enqueued, 0));
+      const auto next = static_cast<std::uint64_t>(std::max<std::int64_t>(completed, 0)) + 1;
+      if (next <= communicator.collectives)
+        communicator.calls = {{.number = next, .stage = Collective::Stage::queued}};
+    }
+    if (rank.timed_out) {
+      // A rank that has its own number in the group is taken to be in the default one.
+      Communicator& communicator = by_id[rank.its_group.value_or(
+          rank.place_in_group == number ? "0" : fmt::format("of rank {}", number))];
+      communicator.collectives = std::max(communicator.collectives, rank.timed_out->number.value_or(0));
+      communicator.calls = {*rank.timed_out};
+      if (!rank.stack.empty()) communicator.calls[0].site = add_site(rank.stack, activity);
+    }
+    for (auto& [id, communicator] : by_id) {
+      communicator.id = id;
+      communicator.name = names_.contains(id) ? names_.at(id) : "";
+      communicator.rank = number;
+      activity.communicators.push_back(std::move(communicator));
+    }
+    all.push_back({number, file, std::move(activity)});
+  }
+  return all;
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,39 @@
+// A GPU that is full, end to end.
+#include "exec/stand_in.h"
+
+namespace gpudiag::test {
+namespace {
+
+class FullGpu : public StandIn {
+ protected:
+  FullGpu() { set("STAND_IN_FREE_MIB", "50"); }
+  Execution fill(const std::string& how) {
+    return exec({}, {"python3", "-B", TESTS_DIR "/stand_ins/pool.py", how});
+  }
+};
+
+TEST_F(FullGpu, names_the_line_whose_tensors_pile_up) {
+  const Execution ran = fill("leak");
+  EXPECT_EQ(ran.root().cause, "pile-up") << ran.err;
+  EXPECT_THAT(ran.root().source, has_line("# piles"));
+  const MemoryUse& use = ran.root().memory.value();
+  EXPECT_EQ(use.holders.at(0).blocks, 141U);
+  EXPECT_THAT(use.holders.at(1).source, has_line("# weights"));
+  EXPECT_THAT(render(ran.saved, Format::html), HasSubstr("<polygon"));
+}
+
+TEST_F(FullGpu, does_not_take_the_layers_of_one_pass_for_steps) {
+  EXPECT_EQ(fill("deep").root().cause, "full");
+}
+
+TEST_F(FullGpu, names_the_line_of_a_program_that_allocates_for_itself) {
+  std::string words = "start";
+  for (int step = 0; step < 15; ++step) words += " allocate=1 good";
+  const Execution ran = run(words + " allocate=99 exit=1");
+  EXPECT_EQ(ran.root().cause, "too-large");
+  EXPECT_THAT(ran.root().memory.value().holders.at(0).source, has_line("// asks"));
+  EXPECT_EQ(ran.root().memory.value().holders.at(0).steps, 15U);
+}
+
+}  // namespace
+}  // namespace gpudiag::test

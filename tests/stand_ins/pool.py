@@ -1,0 +1,27 @@
+"""pool.py leak|deep: fills a GPU of 16 GiB with tensors, and tells of them as PyTorch's allocator does."""
+import ctypes
+import sys
+
+MIB, CUDA_0 = 1 << 20, ctypes.c_int16(1)
+LIBRARY = """
+def empty(size):
+    global live
+    sizes = [ctypes.c_long(value) for value in (size, live, live)]
+    if live + size > 15 << 30:
+        refuse(*sizes, CUDA_0)
+        raise MemoryError
+    report(ctypes.c_void_p(0x7f0000000000 + live), *sizes, CUDA_0)
+    live += size
+"""
+ctypes.CDLL("libcuda.so.1").cuInit(0)
+torch = {"ctypes": ctypes, "CUDA_0": CUDA_0, "live": 0,
+         "report": ctypes.CDLL(None)._ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE,
+         "refuse": ctypes.CDLL(None)._ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE}
+exec(compile(LIBRARY, "/site-packages/torch/memory.py", "exec"), torch)
+exec(compile("def layer(size): empty(size)", "/site-packages/torch/nn/modules/linear.py", "exec"), torch)
+
+torch["empty"](1024 * MIB)  # weights
+for _ in range(1000):
+    if sys.argv[1] == "leak":
+        torch["empty"](MIB)
+    torch["layer"](100 * MIB)  # piles
