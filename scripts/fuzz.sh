@@ -6,7 +6,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-declare -A runs=([dump]=600 [recording]=2000 [log]=1200 [report]=2000 [bundle]=1200)
+declare -A runs=([dump]=600 [recording]=2000 [log]=1200 [report]=2000 [bundle]=1200 [flight]=3000)
 fixtures=tests/fixtures
 
 # Copies the files that `find ARGUMENTS` names into $corpus, and unpacks those that are xz.
@@ -25,7 +25,8 @@ gather_seeds() {
       find "$corpus" -size +600k -delete # libFuzzer copies and hashes the whole input at each run.
       ;;
     recording) take $fixtures replay -name recording.bin ;;
-    log) take $fixtures/logs -name '*.log' ;;
+    log) take $fixtures/logs $fixtures/collectives -name '*.log' ;;
+    flight) take $fixtures/collectives -name 'trace_rank_*' ;;
     report) take $fixtures '(' -name report.json -o -name fleet.json ')' ;;
     bundle)
       take $fixtures -name bundle.tar.gz

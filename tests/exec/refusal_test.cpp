@@ -67,7 +67,8 @@ TEST_F(ExecRefusal, names_the_allocation_that_ended_the_program) {
   EXPECT_EQ(ran.root().code, "out-of-memory");
   EXPECT_EQ(ran.root().surfaced_at.value().bytes, 99ULL << 30U);
   EXPECT_THAT(ran.root().surfaced_at.value().source, has_line("// asks"));
-  EXPECT_THAT(ran.root().notes, Contains(HasSubstr("held 320,000 bytes")));
+  EXPECT_EQ(ran.root().memory.value().live_bytes, 320000U);
+  EXPECT_EQ(ran.root().cause, "too-large");
 }
 
 TEST_F(ExecRefusal, of_a_child_that_the_job_outlives_is_no_failure) {

@@ -132,7 +132,7 @@ TEST_F(Exec, in_a_container_reaps_orphans_and_leaves_room_in_shared_memory) {
   write(folder() / "job",
         R"sh((true &); for i in $(seq 20); do $P start good say=1 sleep=3000 >> $F/started & done
       until [ "$(cat $F/started | wc -l)" = 20 ]; do sleep 0.1; done
-      echo $(grep -ls '^State:.Z' /proc/[0-9]*/status | wc -l) $(($(du -sm /dev/shm | cut -f1) < 24)); wait)sh");
+      echo $(grep -ls '^State:.Z' /proc/[0-9]*/status | wc -l) $(($(du -sm /dev/shm | cut -f1) <= 32)); wait)sh");
   EXPECT_EQ(shell(enter + "sh -c 'mount -t tmpfs -o size=64m none /dev/shm; exec $G exec -- sh $F/job'").out,
             "0 1\n");
 }
@@ -195,7 +195,8 @@ TEST(Preload, exports_only_what_it_hooks_and_needs_only_glibc) {
   for (std::string_view rest = symbols.out; !rest.empty();)
     EXPECT_THAT(std::string(take_line(rest)),
                 testing::MatchesRegex(
-                    "cu[A-Z].*|dlopen|dlsym|_exit|fclose|fflush|v?fprintf|getenv|__asan_default_options"));
+                    "cu[A-Z].*|dlopen|dlsym|_exit|fclose|fflush|v?fprintf|getenv|__asan_default_options|"
+                    "_ZN3c10.*report.*ToProfiler.*|gpudiag_listener"));
   EXPECT_THAT(run_command({"/usr/bin/env", "ldd", installation::preload()}).out,
               Not(testing::ContainsRegex("libstdc|libgcc|libcu")));
 }

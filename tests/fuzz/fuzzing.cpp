@@ -25,10 +25,10 @@ void use_report(const Report& report) {
   require(static_cast<bool>(again), "gpudiag can read every report that it writes");
 }
 
-void explain_bytes(std::string_view bytes, ExplainOptions options) {
+void explain_bytes(std::string_view bytes, ExplainOptions options, const char* name) {
   static const Result<ScratchFolder> folder = ScratchFolder::create();
   require(static_cast<bool>(folder), "there is a temporary folder");
-  options.input = folder->path() / "input";
+  options.input = folder->path() / name;
   std::filesystem::remove(options.input);  // Emptying it would make ext4 write it to the disk.
   require((std::ofstream(options.input, std::ios::binary) << bytes).flush().good(), "the input is written");
   if (const Result<Report> report = explain(options)) use_report(*report);

@@ -17,6 +17,6 @@ void require(bool holds, const char* promise);
 void use_report(const Report& report);
 
 // Does what `gpudiag explain FILE` does with a file of these bytes. Most damaged files are refused.
-void explain_bytes(std::string_view bytes, ExplainOptions options = {});
+void explain_bytes(std::string_view bytes, ExplainOptions options = {}, const char* name = "input");
 
 }  // namespace gpudiag::fuzz

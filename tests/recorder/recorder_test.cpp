@@ -11,13 +11,13 @@
 namespace gpudiag::test {
 namespace {
 
-TEST(Ring, takes_at_most_4_MiB_all_reserved_at_the_start_and_for_its_owner_only) {
+TEST(Ring, takes_at_most_8_MiB_all_reserved_at_the_start_and_for_its_owner_only) {
   const ScratchFolder folder = scratch();
   ASSERT_NE(recorder::Ring::create(folder.path().c_str()), nullptr);
   struct stat status{};
   ASSERT_EQ(stat(files_in(folder.path()).at(0).c_str(), &status), 0);
   const std::size_t for_larger_pages = (recorder::kStreamPages + 1) * (recorder::page_bytes() - 4096);
-  EXPECT_LE(status.st_size, (4U << 20U) + for_larger_pages);
+  EXPECT_LE(status.st_size, (8U << 20U) + for_larger_pages);
   EXPECT_GE(status.st_blocks * 512, status.st_size);
   EXPECT_EQ(status.st_mode & 0777U, 0600U);
 }

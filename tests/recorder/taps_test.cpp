@@ -30,11 +30,11 @@ class Tap : public testing::Test {
   ScratchFolder folder_ = scratch();
 };
 
-TEST(Recorder, exports_one_symbol_and_needs_no_shared_cxx_runtime) {
+TEST(Recorder, exports_its_two_entries_and_needs_no_shared_cxx_runtime) {
   const std::string library = installation::recorder();
   const Ran symbols =
       run_command({"/usr/bin/env", "nm", "-D", "--defined-only", "--format=just-symbols", library});
-  EXPECT_EQ(symbols.out, "InitializeInjection\n");
+  EXPECT_EQ(symbols.out, "InitializeInjection\ngpudiag_listener\n");
   const Ran needs = run_command({"/usr/bin/env", "readelf", "-d", library});
   EXPECT_THAT(needs.out, HasSubstr("libc.so.6"));
   EXPECT_THAT(needs.out, Not(HasSubstr("libstdc++")));

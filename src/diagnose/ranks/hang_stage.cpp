@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
+#include <utility>
 
 #include "base/host_list.h"
 #include "base/words.h"
@@ -336,6 +337,9 @@ void explain_hangs(const Evidence& evidence, Diagnosis& diagnosis) {
                                     words::counted(evidence.flight.ranks.size(), "dump"))});
     of_dumps = by_flight_records(evidence.flight, diagnosis.jobs.back());
   }
+  if (of_dumps.size() > 1) {  // They are of several jobs, so none of them explains the others.
+    std::ranges::move(std::exchange(of_dumps, {}), std::back_inserter(diagnosis.jobs.back().findings));
+  }
   for (JobAccount& job : diagnosis.jobs) {
     const bool has_dumps = &job == &diagnosis.jobs.back() && !of_dumps.empty();
     Hang hang(job);
@@ -348,7 +352,6 @@ void explain_hangs(const Evidence& evidence, Diagnosis& diagnosis) {
     if (!names_a_cause(job.hang)) try_next(hang.by_ras());
     if (!names_a_cause(job.hang)) try_next(hang.by_stacks());
     if (job.hang && job.hang->cause == kAllCame) add_host_checks(job, *job.hang);
-    if (has_dumps) job.findings.insert(job.findings.end(), of_dumps.begin() + 1, of_dumps.end());
   }
 }
 

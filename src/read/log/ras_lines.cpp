@@ -15,7 +15,7 @@ const Pattern kRasLevel =
 const Pattern kRasRank =
     R"(^Rank (?P<rank>\d{1,9}) .*?-- (?:GPU .* managed by process (?P<pid>\d{1,9}) on node (?P<node>\S{1,255}))?)";
 const Pattern kRasProcess = R"(^Process (?P<pid>\d{1,9}) on node (?P<node>\S{1,255}) managing GPU)";
-const Pattern kRasMissing = R"(^The missing ranks?: (?P<ranks>[\d,-]{1,4096}))";
+const Pattern kRasMissing = R"(^The missing ranks?: (?P<ranks>[\d,-]+))";
 const Pattern kRasDead = R"(^\d+ job process(?:es are| is) considered dead)";
 const Pattern kRasSilent = R"(^Missing communicator data from \d+ job process)";
 
