@@ -37,7 +37,7 @@ def write_log(folder: Path, ranks: int) -> None:
 def write_reports(folder: Path, ranks: int) -> None:
     """The reports of `exec` under a launcher, one for each rank."""
     for rank in range(ranks):
-        report = json.loads((SAMPLES / f"reports/{1 if rank == ABSENT else 0}.json").read_text())
+        report = json.loads((SAMPLES.parent / f"v2/ranks/{1 if rank == ABSENT else 0}/report.json").read_text())
         process = report["processes"][0]
         host = f"node{rank // 8:04}"
         process.update(rank=rank, ranks=ranks, host=host, pid=1000 + rank % 8)

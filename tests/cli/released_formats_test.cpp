@@ -105,5 +105,23 @@ TEST(Version1, evidence_of_a_build_and_of_a_compiler_s_trial_name_the_stage) {
             "f951");
 }
 
+// These were recorded from the stand-ins for NCCL and for PyTorch's pool.
+TEST(Version2, recordings_keep_their_collectives_and_their_tensors) {
+  const Finding hang = gpudiag({"explain", TESTS_DIR "/fixtures/v2/ranks", "--json"}).report().findings.at(0);
+  EXPECT_EQ(hang.message, "rank 1 never came to an all-reduce that ranks 0,2 waited in");
+  EXPECT_EQ(hang.source.at(0).line, 124U);
+  const Finding full =
+      gpudiag({"explain", TESTS_DIR "/fixtures/v2/memory", "--json"}).report().findings.at(0);
+  EXPECT_EQ(full.cause, "pile-up");
+  EXPECT_EQ(full.memory.value().holders.at(0).blocks, 141U);
+}
+
+TEST(Version2, reports_of_ranks_and_of_a_full_gpu_open_whole) {
+  for (const char* name : {"ranks/0", "ranks/1", "memory"}) {
+    const fs::path report = fs::path(TESTS_DIR) / "fixtures/v2" / name / "report.json";
+    EXPECT_EQ(gpudiag({"explain", report, "--json"}).out, read(report));
+  }
+}
+
 }  // namespace
 }  // namespace gpudiag::test

@@ -26,6 +26,14 @@ TEST_F(FullGpu, does_not_take_the_layers_of_one_pass_for_steps) {
   EXPECT_EQ(fill("deep").root().cause, "full");
 }
 
+TEST_F(FullGpu, guard_says_that_it_is_blind_in_a_pool) {
+  const Words program = {"python3", "-B", TESTS_DIR "/stand_ins/pool.py", "fits"};
+  EXPECT_EQ(exec({}, program).saved.verdict.status, Status::pass);
+  const Execution ran = exec({"--guard"}, program);
+  EXPECT_EQ(ran.saved.verdict.status, Status::warn);
+  EXPECT_THAT(ran.err, HasSubstr("PYTORCH_NO_CUDA_MEMORY_CACHING=1"));
+}
+
 TEST_F(FullGpu, names_the_line_of_a_program_that_allocates_for_itself) {
   std::string words = "start";
   for (int step = 0; step < 15; ++step) words += " allocate=1 good";

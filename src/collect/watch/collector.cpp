@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/words.h"
+#include "collect/watch/guard_gaps.h"
 #include "contract/live_folder.h"
 #include "knowledge/cuda_errors.h"
 #include "read/stored/process_folder.h"
@@ -67,6 +68,8 @@ Collector::Remains Collector::gather(const Watched& process, const std::optional
   } else if (!seen.witnessed.start_error) {
     seen.gaps.push_back({"the recording", read.error().message});
   }
+  if (is_guarded_ && seen.recording)
+    std::ranges::move(unguarded_pools(*seen.recording), std::back_inserter(seen.gaps));
   if (const LiveFile* marker = process.marker(live::kUnguarded))
     seen.gaps.push_back({"the guards of some allocations",
                          "they were left to the driver after " + cuda_error_text(marker->value)});

@@ -21,8 +21,8 @@ struct Keeping {
 
 class Collector {
  public:
-  Collector(fs::path folder, Job& job, Keeping keeping)
-      : folder_(std::move(folder)), job_(job), keeping_(std::move(keeping)) {}
+  Collector(fs::path folder, Job& job, Keeping keeping, bool is_guarded = false)
+      : folder_(std::move(folder)), job_(job), keeping_(std::move(keeping)), is_guarded_(is_guarded) {}
 
   // For the last time, and counted into the job. A process that ended well leaves nothing.
   void finish(const ProcessTable& table, Watched& process, const std::optional<Outcome>& outcome);
@@ -54,6 +54,7 @@ class Collector {
   fs::path folder_;
   Job& job_;
   Keeping keeping_;
+  bool is_guarded_;
   std::map<fs::path, JobProcess> kept_;
 };
 

@@ -33,7 +33,7 @@ Watch::Watch(const fs::path& folder, ScratchFolder live, Job& job, WatchOptions 
       job_(job),
       observation_(std::move(options.observation)),
       table_(live_.path(), folder / job_file::kIncoming, options.count),
-      collector_(folder, job, std::move(options.keeping)),
+      collector_(folder, job, std::move(options.keeping), observation_.guard_alignment.has_value()),
       changes_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK)) {
   observation_.live_folder = live_.path();
   observation_.dump_file = live_.path() / kDumpLink / "%p.core";

@@ -123,9 +123,12 @@ class Waits {
     if (meeting == graph_.meetings.end()) return std::nullopt;
     const std::set<int>& unseen = meeting->unseen;
     const bool is_alone = unseen.size() == 1 && parties_.source == Parties::Source::flight_recorder;
-    Finding finding =
-        wait_finding("not-seen", fmt::format("nothing is known of {}, and every other rank came to {}",
-                                             names_of_ranks(unseen), meeting_words(*meeting)));
+    const bool are_the_rest = unseen.size() > meeting->waiting.size();
+    Finding finding = wait_finding(
+        "not-seen",
+        fmt::format("nothing is known of {}, {} {}", names_of_ranks(unseen),
+                    are_the_rest ? "one of which may have held up" : "and every other rank came to",
+                    meeting_words(*meeting)));
     if (is_alone) finding.rank = *unseen.begin();
     if (parties_.source == Parties::Source::flight_recorder) {
       for (const Party& party : parties_.all) {
