@@ -3,14 +3,14 @@ find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 
 add_library(cxx_runtime INTERFACE)  # How the programs that a user runs link the C++ runtime.
-add_library(matchers INTERFACE)  # RE2 and Vectorscan.
+add_library(regular_expressions INTERFACE)
 if(GPUDIAG_TOOLCHAIN STREQUAL "pinned")
   include(cmake/PinnedLibraries.cmake)
 else()
   find_package(fmt 9 REQUIRED)
   find_package(spdlog 1.10 REQUIRED)
-  pkg_check_modules(matchers REQUIRED IMPORTED_TARGET re2 libhs)
-  target_link_libraries(matchers INTERFACE PkgConfig::matchers)
+  pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+  target_link_libraries(regular_expressions INTERFACE PkgConfig::re2)
   # For libarchive's reader of zip files. Debian builds it with Nettle, and others with OpenSSL.
   add_library(decryption INTERFACE)
   find_library(CRYPTO_LIBRARY crypto)

@@ -61,8 +61,8 @@ target_compile_options(spdlog PRIVATE -O0)
 target_link_libraries(spdlog PUBLIC fmt)
 add_library(spdlog::spdlog ALIAS spdlog)
 
-target_include_directories(matchers SYSTEM INTERFACE "${prefix}/include" "${prefix}/include/hs")
-target_link_libraries(matchers INTERFACE "${prefix}/lib/libre2.a" "${prefix}/lib/libhs.a")
+target_include_directories(regular_expressions SYSTEM INTERFACE "${prefix}/include")
+target_link_libraries(regular_expressions INTERFACE "${prefix}/lib/libre2.a")
 
 # libarchive's reader of zip files names these of OpenSSL's. It calls them only once it has been given a password,
 # which gpudiag never does, so the packages need not carry OpenSSL.

@@ -23,7 +23,7 @@ with_newest() (
   scripts/setup.sh --tests
   rm -f "$prefix/.request" # What is newest changes.
   from_conda_forge newest gxx_impl_linux-64 cuda-nvcc-impl cuda-cudart-static cuda-cupti-dev cuda-nvdisasm pkg-config cli11 nlohmann_json \
-    'spdlog>=1.17' re2 vectorscan elfutils libarchive expat nettle zlib liblzma-devel zstd bzip2 gtest
+    'spdlog>=1.17' re2 elfutils libarchive expat nettle zlib liblzma-devel zstd bzip2 gtest
   local compiler=$prefix/bin/x86_64-conda-linux-gnu-g++
   build_and_test build-newest -DCMAKE_CXX_COMPILER="$compiler" -DCMAKE_CUDA_HOST_COMPILER="$compiler" \
     -DCMAKE_CUDA_COMPILER="$prefix/bin/nvcc" -DCMAKE_PREFIX_PATH="$prefix"

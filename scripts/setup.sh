@@ -42,11 +42,12 @@ set_up_tests() {
 }
 
 set_up_packages() {
+  debian+=(qemu-user)
   from_conda_forge packaging auditwheel=6.6 wheel=0.45 rpm-tools=4.20 pip
 }
 
 set_up_system() {
-  debian+=(g++ pkgconf libcli11-dev nlohmann-json3-dev libspdlog-dev libfmt-dev libre2-dev libvectorscan-dev libdw-dev
+  debian+=(g++ pkgconf libcli11-dev nlohmann-json3-dev libspdlog-dev libfmt-dev libre2-dev libdw-dev
     libarchive-dev libexpat1-dev nettle-dev zlib1g-dev liblzma-dev libzstd-dev libbz2-dev libgtest-dev libgmock-dev
     libvalijson-dev)
 }

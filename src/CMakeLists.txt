@@ -19,13 +19,13 @@ foreach(layer IN LISTS GPUDIAG_LAYERS)
   set(above gpudiag_${layer})
 endforeach()
 
-# Every byte of a log goes through a loop of this file, which only -O2 turns into vector code.
-set_source_files_properties(read/log/line_finder.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>
-                                                                SKIP_PRECOMPILE_HEADERS ON)
+# Every byte of a log goes through the loops of these files, which only -O2 makes fast.
+set_source_files_properties(read/log/line_finder.cpp read/log/literal_set.cpp
+                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_PRECOMPILE_HEADERS ON)
 
 target_link_libraries(gpudiag_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json PkgConfig::nettle
-                      PRIVATE matchers archive)
-target_link_libraries(gpudiag_read PUBLIC dump_headers PRIVATE PkgConfig::libdw PkgConfig::expat matchers archive)
+                      PRIVATE regular_expressions archive)
+target_link_libraries(gpudiag_read PUBLIC dump_headers PRIVATE PkgConfig::libdw PkgConfig::expat archive)
 target_link_libraries(gpudiag_collect PRIVATE spdlog::spdlog PkgConfig::libdw)
 target_link_libraries(gpudiag_commands PRIVATE spdlog::spdlog)
 

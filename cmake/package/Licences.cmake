@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.25)
 set(root "${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX}")
 set(licences "${root}/share/doc/gpudiag/licences")
-set(compiled_in cli11 cuda-cudart-static_linux-64 fmt libarchive nlohmann_json re2 spdlog vectorscan)
+set(compiled_in cli11 cuda-cudart-static_linux-64 fmt libarchive nlohmann_json re2 spdlog)
 file(GLOB unlicensed RELATIVE "${root}/lib/gpudiag" "${root}/lib/gpudiag/*")
 list(FILTER unlicensed EXCLUDE REGEX "^libgpudiag")
 

@@ -28,6 +28,16 @@ struct AddressRange {
   [[nodiscard]] bool holds(std::uint64_t address) const { return first <= address && address <= last; }
 };
 
+// A value that a thread read from memory, and from which it then made the faulting address.
+struct LoadedValue {
+  std::uint32_t size = 0;
+  std::optional<std::int64_t> value;
+  std::optional<std::uint64_t> address;  // Where it was read, if that was in global memory,
+  std::optional<std::uint64_t> array;    // and the pointer among the arguments that led there.
+  std::uint64_t origin = 0;              // What the faulting address would have been for a value of 0,
+  std::int64_t scale = 0;                // and how much further on for each 1 more.
+};
+
 // One thread's part in a faulting memory instruction.
 struct ThreadAccess {
   enum class Ran { yes, no, maybe };
@@ -36,6 +46,7 @@ struct ThreadAccess {
   Ran ran = Ran::maybe;
   std::optional<AddressRange> range;  // 4 GiB wide when only the upper half of the address is known.
   std::optional<std::uint32_t> low_half;
+  std::vector<LoadedValue> loaded;
 };
 
 struct Warp {

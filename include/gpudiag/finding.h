@@ -140,6 +140,15 @@ struct Access {
   std::optional<Address> address;
 };
 
+// The value in the program's data that led to the failure.
+struct BadValue {
+  std::optional<std::int64_t> index;  // One of these two, unless it is lost or withheld.
+  std::optional<Address> pointer;
+  std::optional<std::uint64_t> argument;  // That holds it, counted from 1.
+  std::optional<std::uint64_t> element;
+  std::optional<std::uint64_t> bound;  // An index from 0 to just below this is in range.
+};
+
 struct WarpPlace {
   std::string kernel;
   Stack source;
@@ -268,6 +277,7 @@ struct Finding {
   std::vector<Software> software;  // Of a Python program.
   std::vector<RankGroup> ranks;    // Of a hang.
   std::optional<MemoryUse> memory;
+  std::optional<BadValue> value;
 };
 
 }  // namespace gpudiag

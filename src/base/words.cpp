@@ -14,6 +14,11 @@ namespace gpudiag::words {
 
 std::string number(std::uint64_t value) { return fmt::format("{}", fmt::group_digits(value)); }
 
+std::string signed_number(std::int64_t value) {
+  const auto bits = static_cast<std::uint64_t>(value);
+  return value < 0 ? "-" + number(0 - bits) : number(bits);
+}
+
 std::string counted(std::uint64_t value, std::string_view singular) {
   return fmt::format("{} {}{}", number(value), singular, value == 1 ? "" : "s");
 }

@@ -14,6 +14,7 @@
 namespace gpudiag::words {
 
 std::string number(std::uint64_t value);                              // 160,000
+std::string signed_number(std::int64_t value);                        // -160,000
 std::string counted(std::uint64_t value, std::string_view singular);  // 1 line, 4,096 lines
 std::string sized(std::uint64_t bytes, std::string_view thing);       // an 800-byte copy, a 2 MiB mapping
 std::string size(std::uint64_t bytes);                                // 512 bytes, 20 MiB, 1.5 GiB

@@ -36,6 +36,13 @@ use() {
   grep -q 'launch .*program\.cpp:' <<<"$said" || fail "$1 does not name the line of the launch: $said"
 }
 
+# A library that was built for its builder's processor dies on many a node. This one has nothing past SSE3.
+use_on_an_old_processor() {
+  local said
+  said=$(qemu-x86_64 -cpu qemu64 "$1" explain --redact --json "$scratch"/job.{log,core.xz}) || true
+  grep -q '"cause": "overrun"' <<<"$said" || fail "$1 needs more than the first x86-64 processors had"
+}
+
 # inspect FOLDER
 inspect() {
   local name
@@ -52,6 +59,7 @@ test_archive() {
   tar -xzf build/packages/*.tar.gz -C "$scratch/moved here" --strip-components=1
   inspect "$scratch/moved here"
   use "$scratch/moved here/bin/gpudiag"
+  use_on_an_old_processor "$scratch/moved here/bin/gpudiag"
 }
 
 # test_unpacked FOLDER, of a .deb or an .rpm

@@ -78,6 +78,7 @@ std::optional<std::uint32_t> element_bytes(std::string_view type) {
   if (!type.ends_with('*')) return std::nullopt;
   type.remove_suffix(1);
   if (type.ends_with(" const")) type = type.substr(0, type.rfind(' '));
+  if (type.ends_with('*')) return sizeof(std::uint64_t);
   if (type.starts_with("unsigned ")) type = type.substr(type.find(' ') + 1);
   const auto* known = std::ranges::find_if(kSizes, [&](const auto& entry) { return entry.first == type; });
   return known != kSizes.end() ? std::optional(known->second) : std::nullopt;

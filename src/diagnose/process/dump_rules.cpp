@@ -13,6 +13,7 @@
 #include "diagnose/process/dump_join.h"
 #include "diagnose/process/fault_causes.h"
 #include "diagnose/process/launch_facts.h"
+#include "diagnose/process/loaded_value_rules.h"
 #include "knowledge/cuda_errors.h"
 #include "read/symbols/signature.h"
 
@@ -223,6 +224,11 @@ void explain_fault(const Stop& stop, int error_number, const KnownMemory& memory
         access && access->address && access->space <= MemorySpace::generic)
       finding.nearby = blocks_near(access->address->value, memory);
     cause = likely_cause(*instruction, kind, guilty.value_or(Guilty()), memory);
+    const std::optional<ValueAccount> loaded =
+        kind == FaultKind::misaligned
+            ? std::nullopt
+            : account_of_loaded_value(*instruction, guilty.value_or(Guilty()), memory, cause);
+    if (loaded && loaded->cause) cause = loaded->cause;
     if (cause) {
       constexpr auto kVerbs = name_list("read", "wrote", "ran an atomic");
       const std::string_view verb = kVerbs.at(static_cast<std::size_t>(instruction->kind));
@@ -230,6 +236,10 @@ void explain_fault(const Stop& stop, int error_number, const KnownMemory& memory
       finding.message = fmt::format("{} {} {}", kernel_subject(finding), verb, cause->deed);
       if (cause->block) describe_block(*cause->block, finding);
       if (!cause->note.empty()) finding.notes.insert(finding.notes.begin(), cause->note);
+    }
+    if (loaded) {
+      finding.value = loaded->value;
+      finding.notes.insert(finding.notes.begin(), loaded->note);
     }
   }
   finding.help.insert(

@@ -22,10 +22,6 @@ constexpr std::uint64_t kSmallOffset = std::uint64_t{16} << 20U;
 
 bool is_everyday_number(double value) { return std::abs(value) >= 1e-9 && std::abs(value) <= 1e12; }
 
-std::string argument(const PointerArgument& pointer) {
-  return fmt::format("{}argument {}", pointer.in_struct ? "the pointer in " : "", pointer.index + 1);
-}
-
 class Causes {
  public:
   Causes(const MemoryInstruction& instruction, const AddressRange& range, const KnownMemory& memory)

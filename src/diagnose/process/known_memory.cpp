@@ -1,5 +1,7 @@
 #include "diagnose/process/known_memory.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/words.h"
@@ -33,6 +35,10 @@ std::string gpu_of(const Recording& recording, std::uint32_t context) {
 
 bool PointerArgument::leads_to(const MemoryInstruction& instruction) const {
   return std::ranges::count(instruction.from_words, std::pair(index, offset)) != 0;
+}
+
+std::string argument(const PointerArgument& pointer) {
+  return fmt::format("{}argument {}", pointer.in_struct ? "the pointer in " : "", pointer.index + 1);
 }
 
 const KnownAllocation* KnownMemory::block_at(std::uint64_t address) const {

@@ -31,6 +31,9 @@ struct PointerArgument {
   [[nodiscard]] bool leads_to(const MemoryInstruction& instruction) const;
 };
 
+// "argument 2", or "the pointer in argument 2".
+std::string argument(const PointerArgument& pointer);
+
 struct KnownMemory {
   std::vector<PointerArgument> pointers;  // Those inside a struct too.
   std::vector<AddressRange> mapped;

@@ -71,6 +71,14 @@ void fields(auto& field, Is<Access> auto& access) {
   field("address", access.address);
 }
 
+void fields(auto& field, Is<BadValue> auto& value) {
+  field("index", value.index);
+  field("pointer", value.pointer);
+  field("argument", value.argument);
+  field("element", value.element);
+  field("bound", value.bound);
+}
+
 void fields(auto& field, Is<WarpPlace> auto& place) {
   field("kernel", place.kernel);
   field("source", place.source);
@@ -194,6 +202,7 @@ void fields(auto& field, Is<Finding> auto& finding) {
   field("instruction", finding.instruction);
   field("thread", finding.thread);
   field("access", finding.access);
+  field("value", finding.value);
   field("allocation", finding.allocation);
   field("nearby", finding.nearby);
   field("places", finding.places);
