@@ -25,8 +25,12 @@ class LoadedValueRules : public testing::Test {
   }
 
   KnownMemory memory_;
-  LoadedValue loaded_{
-      .size = 8, .value = 999'999, .address = kValues + 320, .array = kValues, .origin = kArray + 16, .scale = 4096};
+  LoadedValue loaded_{.size = 8,
+                      .value = 999'999,
+                      .address = kValues + 320,
+                      .array = kValues,
+                      .origin = kArray + 16,
+                      .scale = 4096};
 };
 
 TEST_F(LoadedValueRules, count_rows_where_an_index_steps_over_several_elements) {

@@ -19,7 +19,8 @@ class LoadedValues : public testing::TestWithParam<int> {
   LoadedValues() {
     const ScratchFolder folder = scratch();
     const std::string cubin = folder.path() / "indices.cubin";
-    run_command({NVCC, "-cubin", fmt::format("-arch=sm_{}", GetParam()), TESTS_DIR "/sass/indices.cu", "-o", cubin});
+    run_command(
+        {NVCC, "-cubin", fmt::format("-arch=sm_{}", GetParam()), TESTS_DIR "/sass/indices.cu", "-o", cubin});
     const std::string listing = run_command({NVDISASM, "-c", "-hex", cubin}).out;
     std::string kernel;
     for (const std::string_view line : words::split(listing, '\n')) {
@@ -50,7 +51,8 @@ class LoadedValues : public testing::TestWithParam<int> {
   void expect_value(const std::string& kernel, std::int64_t value, std::uint64_t origin, std::int64_t scale,
                     std::uint64_t size) const {
     SCOPED_TRACE(kernel);
-    const std::vector<LoadedValue> loaded = behind(kernel, origin + static_cast<std::uint64_t>(value * scale));
+    const std::vector<LoadedValue> loaded =
+        behind(kernel, origin + static_cast<std::uint64_t>(value * scale));
     ASSERT_EQ(loaded.size(), 1U);
     EXPECT_EQ(loaded[0].value, value);
     EXPECT_EQ(loaded[0].origin, origin);
@@ -73,7 +75,8 @@ TEST_P(LoadedValues, are_worked_out_from_the_address_unless_several_lead_there) 
   EXPECT_THAT(behind("by_hash", kTable + 4'000'000), IsEmpty());
 }
 
-INSTANTIATE_TEST_SUITE_P(Sm, LoadedValues, testing::Values(SUPPORTED_GPUS), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Sm, LoadedValues, testing::Values(SUPPORTED_GPUS),
+                         testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace gpudiag::test
