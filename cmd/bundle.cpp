@@ -28,6 +28,7 @@ std::string listing(const Bundled& bundled, const BundleOptions& options, bool w
   left_out.reserve(bundled.left_out.size());
   for (const Gap& gap : bundled.left_out) left_out.push_back(gap.what + ": " + gap.why);
   put("included", bundled.included);
+  put("included from the program's data", bundled.values);
   put("left out", left_out);
   if (!bundled.key.empty())
     put("left out", {"the key to the stand-ins, which is for you alone: " + bundled.key.string()});

@@ -183,6 +183,8 @@ error, 126 or 127 when the program cannot be run.)");
                    "Raise the device printf FIFO to this size, such as 64M")
       ->transform(size.description(""))
       ->type_name("SIZE");
+  parser->add_flag("--no-values", flags->options.no_values,
+                   "Quote nothing of the program's data, such as the index that was out of range");
   parser
       ->add_option("--evidence", flags->options.evidence,
                    "Keep a failure's evidence under this folder [TMPDIR]")

@@ -54,6 +54,7 @@ struct ExecOptions {
   bool abort_at_fault = true;
   bool preserve_status = false;  // It ends with its own status.
   std::optional<std::chrono::milliseconds> stall_after;
+  bool no_values = false;  // No finding quotes the program's data.
 };
 
 // `exec` exits as `timeout` does, where it does not exit as its program did.
@@ -118,7 +119,8 @@ struct Bundled {
   Report report;
   std::vector<std::string> included;
   std::vector<Gap> left_out;
-  std::filesystem::path key;  // Empty where none was saved.
+  std::filesystem::path key;        // Empty where none was saved.
+  std::vector<std::string> values;  // Of the program's data, which the report quotes.
 };
 
 [[nodiscard]] Report list_catalog();

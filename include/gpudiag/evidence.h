@@ -74,6 +74,7 @@ struct Witnessed {
   std::vector<std::string> libraries;  // The files of cuDNN and NCCL that it had loaded at its fault.
   std::vector<Whereabouts> stacks;
   bool other_plugin = false;  // NCCL had the site's own profiler plugin, so no collective was recorded.
+  bool no_values = false;     // Its user asked that none of its data be quoted.
 };
 
 // What a kernel's source says of it, where that was at hand.

@@ -1,6 +1,7 @@
 // What the recorder saw of one process, as plain values.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -20,6 +21,26 @@ struct CallSites {
   std::map<std::uint64_t, Stack> lines;
   // The frames that tail calls left out between two return addresses, the inner one first.
   std::map<std::pair<std::uint64_t, std::uint64_t>, Stack> tail_calls;
+};
+
+// As it is stored: by columns, and before any transposing. Distances are in elements.
+struct Matrix {
+  Address address;
+  std::optional<std::uint64_t> room_bytes;  // From there to the end of its guarded block.
+  std::int64_t stride = 0;                  // From one matrix of a batch to the next.
+  std::int32_t count = 1;                   // Of the batch.
+  std::int32_t rows = 0;
+  std::int32_t columns = 0;
+  std::int32_t leading = 0;  // From one column to the next.
+  std::uint32_t element_bytes = 0;
+};
+
+// A call of cuBLAS's that works out C = A B.
+struct Product {
+  std::string routine;
+  std::array<Matrix, 3> matrices;
+  std::uint64_t time_unix_ns = 0;
+  ReturnAddresses site;
 };
 
 struct Launch {
@@ -50,6 +71,7 @@ struct Launch {
   std::uint64_t repetition = 0;   // Which time it is that this stack launches this kernel. 0 is unknown.
   std::string test;
   std::string cell;
+  std::optional<Product> product;  // That it is part of.
 };
 
 // A copy or a memset, or any other call that failed.
@@ -168,6 +190,7 @@ struct Recording {
   std::vector<Allocation> tensors;  // Each lies in one of the `allocations`.
   std::vector<UsageSample> usage;
   std::optional<Shortage> shortage;
+  std::vector<Product> overrunning_products;  // Those that `--guard` caught, one for each place.
 };
 
 }  // namespace gpudiag

@@ -25,6 +25,9 @@ class Guard {
   // The result of a call that was served here. Nothing for one that is to be passed on.
   std::optional<CUresult> serve(const recorder::DriverCall& call);
 
+  // As `cuMemGetAddressRange`. Nothing for an address in no guarded block.
+  std::optional<CUresult> range_of(CUdeviceptr address, CUdeviceptr* base, std::size_t* bytes);
+
   void context_destroyed(std::uint32_t context);
 
  private:
@@ -44,7 +47,6 @@ class Guard {
                                    std::uint32_t context);
   CUresult map(GuardedAllocation& block, CUdevice device, std::size_t usable_bytes);
   std::optional<CUresult> free(CUdeviceptr address, CUstream stream);
-  std::optional<CUresult> range_of(CUdeviceptr address, CUdeviceptr* base, std::size_t* bytes);
   Blocks::iterator release(Blocks::iterator block);
   CUresult wait_for(CUcontext owner) const;
   bool is_capturing(CUstream stream) const;

@@ -100,6 +100,7 @@ class Tap {
   }
 
   [[nodiscard]] recorder::Listener* listener() const { return recorder_.get(); }
+  [[nodiscard]] Guard* guard() const { return guard_.get(); }
   [[nodiscard]] Survival* survival() const { return survival_.get(); }
 
   void mark(int value, const char* kind) const { live::leave_marker(folder_.c_str(), value, kind); }
@@ -321,6 +322,30 @@ CUresult look_at_result(const char* name, const PassOn& pass_on) {
   if (inside_tap || tap == nullptr) return pass_on();
   const InsideTap inside;
   return tap->look_at_result({.name = name}, pass_on);
+}
+
+recorder::Listener* recording_listener() {
+  const Tap* tap = active_tap;
+  if (tap == nullptr) return nullptr;
+  if (recorder::Listener* own = tap->listener()) return own;
+  // A static with a guard could wait for a thread that waits for the loader's lock.
+  static constinit std::atomic<recorder::GetListener> of_the_trace_tap = nullptr;
+  static constinit std::atomic<bool> has_looked = false;
+  if (!has_looked) {
+    of_the_trace_tap = recorder::find_listener();
+    has_looked = true;
+  }
+  const recorder::GetListener get = of_the_trace_tap;
+  return get != nullptr ? get() : nullptr;
+}
+
+std::uint64_t guarded_room(std::uint64_t address) {
+  const Tap* tap = active_tap;
+  CUdeviceptr base = 0;
+  std::size_t bytes = 0;
+  const bool is_guarded =
+      tap != nullptr && tap->guard() != nullptr && tap->guard()->range_of(address, &base, &bytes);
+  return is_guarded ? base + bytes - address : 0;
 }
 
 void driver_wanted() { mark_before_start(live::kWanted); }

@@ -16,6 +16,12 @@ CUresult intercept(recorder::DriverCall call, const std::function<CUresult()>& p
 // The same for a call that matters only if it fails, or if a fault has come.
 CUresult look_at_result(const char* name, const std::function<CUresult()>& pass_on);
 
+// Of whichever tap records. Null until CUDA has started, and in a forked child.
+recorder::Listener* recording_listener();
+
+// From `address` to the end of the guarded block that holds it. 0 where none does.
+std::uint64_t guarded_room(std::uint64_t address);
+
 void driver_wanted();
 void assert_failed(std::string_view line);
 void cublas_refused(const char* routine, int parameter);

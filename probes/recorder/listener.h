@@ -1,4 +1,4 @@
-// What NCCL and PyTorch tell the recorder of their own work. They reach it through other libraries of
+// What the recorder is told of NCCL's, PyTorch's and cuBLAS's work. That comes through other libraries of
 // gpudiag's than the one that it lives in, so this is all that those share with it. Thread-safe.
 #pragma once
 
@@ -6,6 +6,8 @@
 
 #include <cstdint>
 #include <cstdlib>
+
+#include "contract/matrix_product.h"
 
 namespace gpudiag::recorder {
 
@@ -43,6 +45,11 @@ struct PoolTotals {
   std::uint64_t pool_bytes = 0;
 };
 
+struct ProductCall {
+  const char* routine = nullptr;  // A constant.
+  format::Matrices matrices{};
+};
+
 class Listener {
  public:
   // Returns its number, or 0 when it is not recorded.
@@ -60,6 +67,10 @@ class Listener {
   virtual void tensor_made(std::uint64_t address, std::uint64_t bytes, int device) noexcept = 0;
   virtual void tensor_freed(std::uint64_t address) noexcept = 0;
   virtual void tensor_refused(std::uint64_t bytes, const PoolTotals& totals) noexcept = 0;
+
+  // The calling thread's launches are part of this product, until it is given null.
+  virtual void inside_product(const ProductCall* product) noexcept = 0;
+  virtual void product_overran(const ProductCall& product) noexcept = 0;
 
  protected:
   ~Listener() = default;

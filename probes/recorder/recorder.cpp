@@ -20,6 +20,7 @@ struct OpenCall {
   std::uint32_t thread = 0;
   std::uint64_t settled_before = 0;  // Of a wait.
   bool reached_driver = false;       // Of a launch of the runtime's.
+  const ProductCall* product = nullptr;
 
   format::Event* launch = nullptr;
   std::uint64_t sequence = 0;
@@ -97,6 +98,8 @@ void Recorder::cublas_refused(std::string_view routine, int parameter) {
   refusals_.add(event);
 }
 
+void Recorder::inside_product(const ProductCall* product) noexcept { open_call.product = product; }
+
 void Recorder::begin_launch(const DriverCall& call, const LaunchRequest& request) {
   open_call.reached_driver = true;
   // A captured launch does not run now, and a breadcrumb would become a node of the program's graph.
@@ -141,6 +144,7 @@ void Recorder::begin_launch(const DriverCall& call, const LaunchRequest& request
   }
   ++open_launches_;
   ring_->publish(format::kEvents, event);
+  if (open.product != nullptr) ring_->push(format::kEvents, product_event(*open.product));
   origins_.record_settings(event.launch);
   open.launch = &event;
   open.sequence = event.sequence;

@@ -66,6 +66,8 @@ class Recorder final : public Listener {
   void tensor_made(std::uint64_t address, std::uint64_t bytes, int device) noexcept override;
   void tensor_freed(std::uint64_t address) noexcept override;
   void tensor_refused(std::uint64_t bytes, const PoolTotals& totals) noexcept override;
+  void inside_product(const ProductCall* product) noexcept override;
+  void product_overran(const ProductCall& product) noexcept override;
 
  private:
   void locked(const auto& work) noexcept;
@@ -95,6 +97,7 @@ class Recorder final : public Listener {
                                         std::unique_lock<std::mutex>& guard);
   std::optional<std::uint64_t> id_of(CUstream stream, std::uint32_t context,
                                      std::unique_lock<std::mutex>& guard);
+  format::Event product_event(const ProductCall& product);
   void record_failure(format::Event& event, int result);
   void record_allocation(const DriverCall& call, AllocationRequest request,
                          std::unique_lock<std::mutex>& guard);

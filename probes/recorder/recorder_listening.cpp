@@ -77,6 +77,24 @@ void Recorder::tensor_refused(std::uint64_t bytes, const PoolTotals& totals) noe
                 static_cast<std::uint32_t>(context), totals.device);
 }
 
+void Recorder::product_overran(const ProductCall& product) noexcept {
+  locked([&] {
+    format::Event event = product_event(product);
+    event.time_unix_ns = unix_ns();
+    walk_stack(event.frames);
+    refusals_.add(event);
+  });
+}
+
+format::Event Recorder::product_event(const ProductCall& product) {
+  format::Event event{.kind = format::EventKind::kProduct,
+                      .call = ring_->intern_constant(product.routine),
+                      .launch = ring_->header().launches};
+  static_assert(sizeof product.matrices <= sizeof event.arguments);
+  std::memcpy(event.arguments.data(), product.matrices.data(), sizeof product.matrices);
+  return event;
+}
+
 void Recorder::note_shortage(format::Shortage shortage, std::uint32_t context, int device) noexcept {
   std::size_t free_bytes = 0;
   std::size_t total_bytes = 0;

@@ -1,4 +1,5 @@
 // Makes a bundle: explains the inputs, chooses from them, redacts what was chosen, and writes it.
+#include "base/words.h"
 #include "commands/bundle_contents.h"
 #include "commands/input_learning.h"
 #include "model/json/common_fields.h"
@@ -59,6 +60,16 @@ std::deque<BundleFile> finished_files(const Report& report, std::deque<BundleIte
   return files;
 }
 
+std::vector<std::string> quoted_values(const Report& report) {
+  std::vector<std::string> values;
+  for (const Finding& finding : report.findings) {
+    const BadValue value = finding.value.value_or(BadValue());
+    if (value.index) values.push_back("the index " + words::signed_number(*value.index));
+    if (value.pointer) values.push_back("the pointer " + words::hex(value.pointer->value));
+  }
+  return values;
+}
+
 }  // namespace
 
 Result<Bundled> make_bundle(const BundleOptions& options) {
@@ -94,6 +105,7 @@ Result<Bundled> make_bundle(const BundleOptions& options) {
     return written.error();
   for (const BundleFile& file : files) bundled.included.push_back(file.name);
   bundled.included.emplace_back(kBundleManifest);
+  bundled.values = quoted_values(*report);
   bundled.left_out = std::move(contents.left_out);
   bundled.report = std::move(*report);
   return bundled;

@@ -108,8 +108,10 @@ class Execution {
                                   .guard_alignment = options_.guard_alignment,
                                   .printf_fifo_bytes = options_.printf_fifo_bytes,
                                   .after_dump = after_dump(options_)};
-    Result<std::unique_ptr<Watch>> watch =
-        Watch::start(folder_, job_, {observation, {process_rules(), options_.evidence_limit_bytes}});
+    const Keeping keeping{.rules = process_rules(),
+                          .limit_bytes = options_.evidence_limit_bytes,
+                          .no_values = options_.no_values};
+    Result<std::unique_ptr<Watch>> watch = Watch::start(folder_, job_, {observation, keeping});
     if (!watch) return watch.error();
     watch_ = std::move(*watch);
     job_.live_folder = watch_->live_folder();

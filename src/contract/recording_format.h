@@ -140,6 +140,9 @@ enum class EventKind : std::uint16_t {
   // `previous`, in its `arguments`.
   kTest,  // The name of pytest's case.
   kCell,  // The text of IPython's cell.
+  // The `call` of cuBLAS's that made `launch`; or, among the refusals, one that overran a guarded block. Its
+  // `arguments` hold the `Matrices` of matrix_product.h.
+  kProduct,
 };
 
 enum EventFlag : std::uint16_t {

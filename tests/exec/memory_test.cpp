@@ -1,4 +1,4 @@
-// A GPU that is full, end to end.
+// A GPU that is full, and the values in its memory, end to end.
 #include "exec/stand_in.h"
 
 namespace gpudiag::test {
@@ -41,6 +41,21 @@ TEST_F(FullGpu, names_the_line_of_a_program_that_allocates_for_itself) {
   EXPECT_EQ(ran.root().cause, "too-large");
   EXPECT_THAT(ran.root().memory.value().holders.at(0).source, has_line("// asks"));
   EXPECT_EQ(ran.root().memory.value().holders.at(0).steps, 15U);
+}
+
+using BadValues = StandIn;
+
+TEST_F(BadValues, are_quoted_and_listed_in_a_bundle_unless_they_are_withheld) {
+  shell("xz -dc " TESTS_DIR "/../replay/bad-index/dump/dump.core.xz > $F/dump");
+  const auto bundle = [&] { return shell("$G bundle $F/evidence -o $F/t.tar.gz; rm -r $F/evidence").out; };
+  EXPECT_EQ(run("start fault wait").root().value.value().index, INT32_MAX);
+  EXPECT_THAT(bundle(), HasSubstr("included from the program's data: the index 2,147,483,647\n"));
+
+  const Execution ran = run("start fault wait", {"--no-values"});
+  EXPECT_EQ(ran.root().value.value().element, 1234U);
+  EXPECT_THAT(ran.err + render_json(ran.saved), Not(testing::ContainsRegex("2,?147,?483,?647")));
+  EXPECT_THAT(shell("$G explain $F/evidence").out, HasSubstr("the index was read from element 1,234"));
+  EXPECT_THAT(bundle(), Not(HasSubstr("from the program's data")));
 }
 
 }  // namespace

@@ -208,6 +208,19 @@ void check_flow(const Listed& listed, const Instruction& instruction) {
   EXPECT_EQ(spelled(instruction.guard()), replaced(listed.guard, "U", ""));
 }
 
+void check_move_by_halves(const Listed& listed, const Arithmetic& decoded) {
+  const auto half = [](std::uint32_t bits) {
+    const int exponent = static_cast<int>(bits >> 10U & 0x1fU);
+    const double size = std::ldexp((bits & 0x3ffU) + (exponent == 0 ? 0 : 0x400), std::max(exponent, 1) - 25);
+    return (bits & 0x8000U) != 0 ? -size : size;
+  };
+  EXPECT_EQ(decoded.kind, Arithmetic::Kind::move);
+  EXPECT_THAT(listed.operands,
+              ElementsAre(spelled(decoded.destination), "-RZ", "RZ", testing::_, testing::_));
+  EXPECT_EQ(half(decoded.operands.at(0).value >> 16U), std::stod(listed.operands.at(3)));
+  EXPECT_EQ(half(decoded.operands.at(0).value), std::stod(listed.operands.at(4)));
+}
+
 void check_arithmetic(const Listed& listed, const Arithmetic& decoded) {
   using enum Arithmetic::Kind;
   Texts values;
@@ -261,7 +274,7 @@ TEST_P(Decoder, agrees_with_nvdisasm) {
     check_flow(listed, instruction);
     accesses += instruction.memory() ? 1U : 0U;
     if (const std::optional<Arithmetic> arithmetic = decode_arithmetic(instruction)) {
-      check_arithmetic(listed, *arithmetic);
+      (listed.name[0] == "HFMA2" ? check_move_by_halves : check_arithmetic)(listed, *arithmetic);
       ++calculations;
     }
     Registers written = instruction.may_write();

@@ -58,6 +58,7 @@ Collector::Remains Collector::gather(const Watched& process, const std::optional
   std::string recording;
   ProcessEvidence seen{.outcome = outcome, .witnessed = process.witnessed};
   seen.witnessed.host = job_.host;
+  seen.witnessed.no_values = keeping_.no_values;
   seen.witnessed.dumps_on = job_.program.mode == Mode::dump;
   if (outcome && !seen.witnessed.ended_at) seen.witnessed.ended_at = words::unix_seconds();
   Result<std::string> bytes = process.ring ? recording_in(*process.ring) : why_unrecorded(job_.program.mode);

@@ -17,6 +17,7 @@ struct Keeping {
   ProcessRules rules;
   std::uint64_t limit_bytes = 0;
   bool borrow = false;  // Link files instead of moving them, for a job that is not ours.
+  bool no_values = false;
 };
 
 class Collector {

@@ -330,6 +330,7 @@ Finding finding_from_dump(const ProcessEvidence& evidence) {
   if (dump.stops.empty()) return judge(dump, {});
   const Grid& grid = dump.stops[0].grid;
   KnownMemory memory = memory_in_dump(dump, grid);
+  memory.is_private = evidence.witnessed.no_values;
   if (!evidence.recording) return judge(dump, memory);
 
   const Recording& recording = *evidence.recording;

@@ -58,12 +58,12 @@ std::string find_bound(const LoadedValue& loaded, const PointerArgument& array,
 
 ValueAccount account_of_index(const LoadedValue& loaded, const PointerArgument* array,
                               const MemoryInstruction& instruction, const KnownMemory& memory) {
-  ValueAccount account{.value = {.index = loaded.value}};
+  ValueAccount account{.value = {.index = memory.is_private ? std::nullopt : loaded.value}};
   const std::string origin = find_origin(loaded, memory, account.value);
   const std::string source = origin.empty() ? "memory" : origin;
-  account.note = loaded.value ? fmt::format("the index was {}, read from {}",
-                                            words::signed_number(*loaded.value), source)
-                              : fmt::format("the index was read from {}", source);
+  const std::optional<std::int64_t> index = account.value.index;
+  account.note = index ? fmt::format("the index was {}, read from {}", words::signed_number(*index), source)
+                       : fmt::format("the index was read from {}", source);
   if (const std::string bound =
           array != nullptr ? find_bound(loaded, *array, instruction, account.value) : "";
       !bound.empty())
@@ -112,7 +112,8 @@ std::optional<ValueAccount> of_pointer(const ThreadAccess& thread, const KnownMe
   ValueAccount account;
   const std::string origin = find_origin(*loaded, memory, account.value);
   if (origin.empty()) return std::nullopt;
-  if (loaded->value) account.value.pointer = {static_cast<std::uint64_t>(*loaded->value)};
+  if (loaded->value && !memory.is_private)
+    account.value.pointer = {static_cast<std::uint64_t>(*loaded->value)};
   account.note = account.value.pointer ? fmt::format("the pointer was {}, read from {}",
                                                      words::hex(account.value.pointer->value), origin)
                                        : "the pointer was read from " + origin;

@@ -6,6 +6,7 @@
 #include "diagnose/process/fault_context.h"
 #include "diagnose/process/fault_rules.h"
 #include "diagnose/process/launch_facts.h"
+#include "diagnose/process/product_rules.h"
 #include "diagnose/process/refusal_rules.h"
 #include "diagnose/process/result_rules.h"
 #include "knowledge/codes.h"
@@ -43,6 +44,8 @@ std::optional<Finding> stoppage(const ProcessEvidence& evidence) {
 std::vector<Finding> all_findings(const ProcessEvidence& evidence) {
   if (std::optional<Finding> finding = stoppage(evidence)) return {std::move(*finding)};
   std::vector<Finding> findings = find_refusals(evidence);
+  if (evidence.recording)
+    std::ranges::move(find_overrunning_products(evidence, *evidence.recording), std::back_inserter(findings));
   for (const ValueCheck& check : evidence.value_checks) {
     if (std::optional<Finding> finding = find_wrong_values(evidence, check))
       findings.push_back(std::move(*finding));
@@ -62,6 +65,7 @@ std::vector<Finding> find_failures(const ProcessEvidence& evidence) {
   for (Finding& finding : findings) {
     if (evidence.recording) add_surroundings(evidence, *evidence.recording, finding);
     add_fault_context(evidence, finding);
+    if (evidence.recording) blame_the_product(evidence, *evidence.recording, finding);
   }
   return findings;
 }

@@ -9,6 +9,7 @@
 #include "base/bytes.h"
 #include "base/enum_names.h"
 #include "base/words.h"
+#include "contract/matrix_product.h"
 #include "contract/recording_format.h"
 #include "read/recording/collective_records.h"
 #include "read/recording/memory_records.h"
@@ -84,6 +85,25 @@ Call to_call(const RecordingFile& file, const format::Event& event) {
   return call;
 }
 
+Product to_product(const RecordingFile& file, const format::Event& event) {
+  Product product{.routine = std::string(file.text(event.call)),
+                  .time_unix_ns = event.time_unix_ns,
+                  .site = site_of(event.frames)};
+  format::Matrices matrices{};
+  std::memcpy(matrices.data(), event.arguments.data(), sizeof matrices);
+  std::ranges::transform(matrices, product.matrices.begin(), [](const format::Matrix& matrix) {
+    return Matrix{.address = {matrix.address},
+                  .room_bytes = matrix.room_bytes != 0 ? std::optional(matrix.room_bytes) : std::nullopt,
+                  .stride = matrix.stride,
+                  .count = matrix.count,
+                  .rows = matrix.rows,
+                  .columns = matrix.columns,
+                  .leading = matrix.leading,
+                  .element_bytes = matrix.element_bytes};
+  });
+  return product;
+}
+
 bool is_launch(const format::Event& event) {
   return event.kind == format::EventKind::kLaunch || event.kind == format::EventKind::kGraphLaunch;
 }
@@ -153,6 +173,10 @@ void read_setting(const std::vector<format::Event>& events, format::EventKind ki
 void read_events(const RecordingFile& file, Recording& recording) {
   const std::vector<format::Event> events = events_in(file, format::kEvents, recording.events_complete);
   for (const format::Event& event : events) {
+    const bool is_of_last_launch =
+        !recording.launches.empty() && recording.launches.back().number == event.launch;
+    if (event.kind == format::EventKind::kProduct && is_of_last_launch)
+      recording.launches.back().product = to_product(file, event);
     if (event.kind >= format::EventKind::kStreamWait) continue;
     if (is_launch(event)) recording.launches.push_back(to_launch(file, event));
     if (!is_launch(event) || event.result != 0) recording.calls.push_back(to_call(file, event));
@@ -166,6 +190,10 @@ void read_events(const RecordingFile& file, Recording& recording) {
     recording.graph_nodes.push_back(to_launch(file, node));
   bool all_refusals = false;
   for (const format::Event& event : events_in(file, format::kRefusals, all_refusals)) {
+    if (event.kind == format::EventKind::kProduct) {
+      recording.overrunning_products.push_back(to_product(file, event));
+      continue;
+    }
     recording.refusals.push_back(
         {to_call(file, event), is_launch(event) ? std::optional(to_launch(file, event)) : std::nullopt,
          (event.flags & format::kRetried) != 0, (event.flags & format::kInLibrary) != 0,
@@ -299,6 +327,7 @@ std::set<ReturnAddresses> all_sites(const Recording& recording) {
   }
   for (const Call& call : recording.calls) add(call.site);
   for (const Refusal& refusal : recording.refusals) add(refusal.call.site);
+  for (const Product& product : recording.overrunning_products) add(product.site);
   for (const Allocation& allocation : recording.allocations) {
     add(allocation.site);
     add(allocation.free_site);

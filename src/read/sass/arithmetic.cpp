@@ -124,6 +124,15 @@ std::optional<Arithmetic> decode_choice(const Instruction& instruction, Arithmet
   return choice;
 }
 
+// `HFMA2 R, -RZ, RZ, HIGH, LOW` is how the compiler sets a register while the integer unit is busy.
+bool is_a_move_by_halves(const Instruction& instruction) {
+  constexpr unsigned kOnlyNegatesFirst = 1;
+  const bool is_hfma2 =
+      instruction.opcode() == kHfma2 || (instruction.opcode() == kIadd && instruction.architecture() < 100);
+  return is_hfma2 && instruction.field(9, 3) == 2 && instruction.field(24, 8) == kZeroRegister &&
+         instruction.field(64, 8) == kZeroRegister && instruction.field(72, 24) == kOnlyNegatesFirst;
+}
+
 }  // namespace
 
 std::optional<Arithmetic> decode_arithmetic(const Instruction& instruction) {
@@ -135,6 +144,10 @@ std::optional<Arithmetic> decode_arithmetic(const Instruction& instruction) {
   if (!operands) return std::nullopt;
   Arithmetic decoded{.destination = {From::general, instruction.field(16, 8)},
                      .operands = std::move(*operands)};
+  if (is_a_move_by_halves(instruction)) {
+    decoded.operands = {decoded.operands[2]};
+    return decoded;
+  }
   switch (opcode) {
     case kMov:
       decoded.words = instruction.bit(80) ? 2 : 1;

@@ -91,6 +91,7 @@ void fields(auto& field, Is<Witnessed> auto& witnessed) {
   field("libraries", witnessed.libraries);
   field("stacks", witnessed.stacks);
   field("other_plugin", witnessed.other_plugin);
+  field("no_values", witnessed.no_values);
 }
 
 void fields(auto& field, Is<KernelSource> auto& source) {
