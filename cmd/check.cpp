@@ -53,7 +53,8 @@ Exit status: 0 pass or warn, 1 fail, 2 bad usage, 3 could not tell. With `--form
       ->type_name("LEVEL");
   parser->add_option("--duration", flags->duration, "How long `deep` keeps up its load [60s]")
       ->type_name("TIME");
-  parser->add_option("--expect-gpus", flags->expect_gpus, "Fail if there are fewer")
+  parser
+      ->add_option("--expect-gpus", flags->expect_gpus, "Fail if there are fewer, and warn if there are more")
       ->check(CLI::Range(1, 1024).description(""))
       ->type_name("N");
   parser->add_option("--expect-ports", flags->expect_ports, "Fail if fewer InfiniBand or RoCE ports are up")

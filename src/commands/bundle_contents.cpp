@@ -107,7 +107,7 @@ class Packer {
       case FileKind::json:
         return take_json(file, stream);
       case FileKind::flight_record:
-        return Error{"it is a dump of Flight Recorder's; what was read from it is in the report"};
+        return Error{"it is a Flight Recorder dump; what was read from it is in the report"};
       case FileKind::archive:
         return Error{"it is an archive; the findings in it are in the report"};
       default:

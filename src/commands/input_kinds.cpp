@@ -8,6 +8,7 @@
 #include "contract/recording_format.h"
 #include "read/flight/flight_record.h"
 #include "read/log/log_file.h"
+#include "read/log/ras_json.h"
 #include "read/stored/bundle_archive.h"
 #include "read/stored/check_folder.h"
 #include "read/stored/job_folder.h"
@@ -69,6 +70,7 @@ FileKind kind_of_file(std::string_view start, const fs::path& path) {
   if (start.starts_with(format::kMagic)) return FileKind::recording;
   if (is_flight_record(start, path)) return FileKind::flight_record;
   if (is_tar(start)) return FileKind::archive;
+  if (is_ras_json(start)) return FileKind::ras_json;
   if (start.starts_with("PK\x03\x04") && !kPackedData.occurs_in(start) &&
       !kDataName.occurs_in(path.filename().string()))
     return FileKind::archive;

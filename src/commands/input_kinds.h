@@ -5,7 +5,7 @@
 
 namespace gpudiag {
 
-enum class FileKind { log, dump, recording, json, archive, flight_record };
+enum class FileKind { log, dump, recording, json, archive, flight_record, ras_json };
 enum class FolderKind { plain, run, check, process, job, bundle };
 
 // By how it starts. Whatever is nothing else is taken for a log.

@@ -9,6 +9,7 @@
 #include "diagnose/pipeline.h"
 #include "read/dump/dump_file.h"
 #include "read/log/log_file.h"
+#include "read/log/ras_json.h"
 #include "read/stored/bundle_archive.h"
 #include "read/stored/check_folder.h"
 #include "read/stored/key_file.h"
@@ -116,6 +117,17 @@ Result<> add_flight_record(const Input& input, InputStream& stream, ReadInput& r
   return {};
 }
 
+// The text around the answers may be a log.
+Result<> add_ras_json(const Input& input, InputStream& stream, ReadInput& read) {
+  const std::string text = stream.rest(kMostRasJsonBytes);
+  Result<std::vector<RasAnswer>> answers = read_ras_json(text, log_name(input.name));
+  if (!answers) return answers.error();
+  ReadLog log = read_log_text(input.path, text);
+  log.log.ras = std::move(*answers);
+  add_log(input, std::move(log), read);
+  return {};
+}
+
 Result<ReadInput> read_input(const Input& input, const ExplainOptions& options) {
   const fs::path& path = input.path;
   if (path != "-" && type_of(path) == fs::file_type::directory) return read_folder(path, options);
@@ -154,6 +166,12 @@ Result<ReadInput> read_input(const Input& input, const ExplainOptions& options) 
     case FileKind::flight_record: {
       ReadInput read;
       if (const Result<> added = add_flight_record(input, *stream, read); !added)
+        return unreadable(path, added.error());
+      return read;
+    }
+    case FileKind::ras_json: {
+      ReadInput read;
+      if (const Result<> added = add_ras_json(input, *stream, read); !added)
         return unreadable(path, added.error());
       return read;
     }

@@ -21,6 +21,7 @@ struct ReadInput {
 Result<ReadInput> read_input(const Input& input, const ExplainOptions& options);
 
 Result<> add_flight_record(const Input& input, InputStream& stream, ReadInput& read);
+Result<> add_ras_json(const Input& input, InputStream& stream, ReadInput& read);
 
 // With the reports and captures that stood in it.
 void add_log(const Input& input, ReadLog log, ReadInput& read);

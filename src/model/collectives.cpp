@@ -1,5 +1,7 @@
 #include "model/collectives.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
@@ -51,6 +53,7 @@ constexpr auto kTypeSpellings = std::to_array<TypeSpelling>({
     {"float64", "double", 8},
 });
 
+constexpr std::string_view kPrivateMark = " of rank ";
 constexpr std::size_t kMostOfEachSort = 12;
 constexpr std::size_t kMostOpenTransfers = 64;
 
@@ -113,6 +116,20 @@ bool has_one_size(std::string_view kind) {
   return kind.find("reduce") != kind.npos || kind == "broadcast" || kind == "all-gather" ||
          is_a_transfer(kind);
 }
+
+Communicator communicator_by_counts(std::int64_t enqueued, std::int64_t completed) {
+  Communicator communicator{.collectives = static_cast<std::uint64_t>(std::max<std::int64_t>(enqueued, 0))};
+  const auto next = static_cast<std::uint64_t>(std::max<std::int64_t>(completed, 0)) + 1;
+  if (next <= communicator.collectives)
+    communicator.calls = {{.number = next, .stage = Collective::Stage::queued}};
+  return communicator;
+}
+
+std::string private_group(std::string_view id, int rank) {
+  return fmt::format("{}{}{}", id, kPrivateMark, rank);
+}
+
+bool is_private_group(std::string_view id) { return id.find(kPrivateMark) != std::string_view::npos; }
 
 void keep_telling_calls(Communicator& communicator) {
   communicator.calls = telling_calls(communicator.calls);

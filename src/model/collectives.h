@@ -21,6 +21,12 @@ bool is_a_transfer(std::string_view kind);
 // Whether all ranks must give such a collective the same count.
 bool has_one_size(std::string_view kind);
 
+// From PyTorch's counts of a group's work, in which -1 is none. It has the first call that has not ended.
+Communicator communicator_by_counts(std::int64_t enqueued, std::int64_t completed);
+// An id for a group of which it is not known which groups of other ranks are the same one.
+std::string private_group(std::string_view id, int rank);
+bool is_private_group(std::string_view id);
+
 // Keeps the calls that can explain a hang, so that a job takes bounded memory for each rank.
 void keep_telling_calls(Communicator& communicator);
 // Returns its place among the sites. Of its frames, the innermost and the user's first two are kept.
@@ -58,10 +64,19 @@ struct RasAnswer {
     std::vector<Process> named;
     bool operator==(const Level&) const = default;
   };
+  // The ranks that are in one state, or have one error.
+  struct Faction {
+    std::string what;
+    std::uint64_t ranks = 0;
+    std::vector<Process> named;
+    bool operator==(const Faction&) const = default;
+  };
   struct Group {
     std::string hash;
     std::map<std::string, std::vector<Level>> uneven;  // By the kind of collective.
     std::vector<Process> missing;
+    std::vector<Faction> states;  // Where they differ.
+    std::vector<Faction> errors;
     bool operator==(const Group&) const = default;
   };
 
@@ -70,6 +85,7 @@ struct RasAnswer {
   std::vector<Group> groups;          // The largest first.
   std::vector<Process> dead;
   std::vector<Process> silent;
+  std::uint64_t lost = 0;  // Processes that are dead or silent, whether or not it names them.
 };
 
 }  // namespace gpudiag

@@ -166,7 +166,7 @@ void put_checks(Page& page, const Report& report, bool details) {
 }
 
 void put_fleet(Page& page, const Fleet& fleet) {
-  page.line("from {}{}", words::counted(fleet.reports, "report"),
+  page.line("from {}{}", fleet.reports == 0 ? "logs alone" : words::counted(fleet.reports, "report"),
             fleet.jobs == 0 ? "" : ", with " + words::counted(fleet.jobs, "job"));
   if (!fleet.drain.empty()) page.put(Ink::red, "drain").line(": {}", fleet.drain);
 }

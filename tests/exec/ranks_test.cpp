@@ -169,6 +169,13 @@ RANK=0 $P start pause & RANK=1 $P start sleep=60000 & RANK=2 $P pause & wait)"})
   EXPECT_EQ(ran.root().ranks.at(1).ranks, "0,2");
 }
 
+TEST_F(Ranks, do_not_notice_that_their_stacks_are_taken) {
+  const Execution ran = run_script(
+      "export WORLD_SIZE=2; RANK=1 $P start sleep=300 return=3 & RANK=0 $P start epoll=2000 return=4");
+  EXPECT_EQ(ran.out, "0\n");
+  EXPECT_THAT(render_json(ran.saved), HasSubstr("epoll_wait"));
+}
+
 TEST_F(Ranks, a_program_at_work_has_not_stalled) {
   EXPECT_EQ(
       run("start good sleep=600 good sleep=600 good sleep=600 good", {"--stall-after", "1500ms"}).status, 0);

@@ -1,4 +1,4 @@
-// Hangs, from what PyTorch and NCCL leave without `exec`. The fixtures are of three real ranks.
+// Hangs, from what PyTorch leaves without `exec`. The fixtures are of three real ranks, under NCCL or gloo.
 #include <fmt/format.h>
 
 #include <random>
@@ -117,68 +117,75 @@ TEST(SavedHang, shows_a_cycle_and_a_collective_that_all_came_to) {
 
 TEST(SavedHang, names_a_sends_peer_by_its_rank_in_the_job) {
   const Report report = of_json_dumps({{}, {"1 0 send_0->1 scheduled"}, {}});
-  EXPECT_EQ(report.findings.at(0).message, "rank 2 never came to a send that rank 1 waited in");
+  EXPECT_EQ(report.findings.at(0).message, "rank 2 never received what rank 1 waited to send");
   const Words sent = {"1 0 send_0->1 scheduled", "1 0 coalesced completed"};
   EXPECT_EQ(of_json_dumps({{}, sent, {"1 0 recv_1<-0 scheduled", sent[1]}}).verdict.status, Status::pass);
 }
 
-std::string timeout_line(int rank, int in_group, const std::string& kind) {
+TEST(SavedHang, tells_gloos_finished_calls_from_those_that_timed_out) {
+  EXPECT_EQ(explained(collectives("gloo-healthy")).verdict.status, Status::pass);
+  EXPECT_EQ(explained(collectives("gloo-late")).verdict.summary,
+            "rank 1 never came to an all-reduce that ranks 0,2 waited in");
+}
+
+TEST(SavedHang, is_not_ruled_out_by_dumps_that_are_empty_or_too_few) {
+  const Report off = explained(collectives("gloo-off"));
+  EXPECT_EQ(off.verdict.status, Status::unknown);
+  EXPECT_THAT(off.verdict.summary, HasSubstr("TORCH_FR_BUFFER_SIZE"));
+  const Report one = explained(collectives("flight-absent/trace_rank_1"));
+  EXPECT_EQ(one.verdict.status, Status::unknown);
+  EXPECT_THAT(one.verdict.summary, HasSubstr("none of ranks 0,2"));
+}
+
+// Each is the members of one rank's dump, in a job of three.
+Report of_dumps(const Words& ranks, const std::string& name = "rank_{}.json") {
+  const ScratchFolder folder = scratch();
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+    write(folder.path() / fmt::format(fmt::runtime(name), rank),
+          R"({"pg_config":{"0":{"ranks":"[0, 1, 2]"}},)" + ranks[rank] + "}");
+  }
+  return explained(folder.path());
+}
+
+std::string counts(int enqueued, int completed) {
   return fmt::format(
-      "[rank{}]:[E ProcessGroupNCCL.cpp:563] [Rank {}] Watchdog caught collective operation timeout: "
-      "WorkNCCL(SeqNum=9, OpType={}, NumelIn=8, "
-      "NumelOut=8, Timeout(ms)=600000) ran for 600010 milliseconds before timing out.\n",
-      rank, in_group, kind);
+      R"("pg_status":{{"0":{{"last_enqueued_collective":"{}","last_completed_collective":"{}"}}}})", enqueued,
+      completed);
 }
 
-TEST(SavedHang, does_not_compare_the_calls_of_different_groups) {
-  const Report report = explain_text(timeout_line(0, 0, "ALLREDUCE") + timeout_line(1, 1, "ALLREDUCE") +
-                                     timeout_line(2, 0, "_ALLGATHER_BASE"));
-  EXPECT_THAT(answer_of(report), ElementsAre("collective-timeout", "undetermined", "-"));
-}
-
-constexpr std::string_view kRasHead = R"(Job summary
-===========
-
-  Nodes  Processes         GPUs  Processes     GPUs
-(total)   per node  per process    (total)  (total)
-      1          4            1          4        4
-
-Communicators... (0.00s)
-=============
-
-)";
-
-std::string ras_counts(const std::string& kind, int most, int odd) {
-  return fmt::format(
-      "  Communicator ranks have different {} operation counts\n  3 ranks have launched up to operation {}\n"
-      "  Rank 2 has launched up to operation {} -- GPU 2 managed by process 77 on node 192.0.2.9\n\n",
-      kind, most, odd);
-}
-
-TEST(SavedHang, believes_ras_on_a_lagging_rank_only_when_it_says_so_twice) {
-  const auto answer = [](int count) {
-    return std::string(kRasHead) + "#0-0 (00ab) MISMATCH\n" + ras_counts("AllReduce", count, count - 1);
+// Its second all-reduce has that state, or is not there.
+std::string entries(const std::string& state, int day = 1, const std::string& number = "collective_seq_id") {
+  const auto entry = [&](int which, const std::string& its_state) {
+    return fmt::format(
+        R"({{"pg_id":0,"{}":{},"profiling_name":"nccl:all_reduce","state":"{}","time_created_ns":{}}})",
+        number, which, its_state, day * 86'400'000'000'000 + which);
   };
-  EXPECT_EQ(explain_text(answer(50)).verdict.status, Status::unknown);
-  const Report twice = explain_text(answer(50) + answer(50));
-  EXPECT_EQ(twice.verdict.status, Status::fail);
-  EXPECT_EQ(twice.findings.at(0).rank, 2);
-  EXPECT_EQ(twice.findings.at(0).host, "192.0.2.9");
-  EXPECT_EQ(explain_text(answer(50) + answer(90)).verdict.status, Status::pass);
-  EXPECT_EQ(explain_text(answer(50) + ras_counts("Broadcast", 1, 2)).findings.at(0).code,
-            "collective-mismatch");
+  return R"("entries":[)" + entry(1, "completed") + (state.empty() ? "" : "," + entry(2, state)) + "]";
 }
 
-TEST(SavedHang, takes_a_dead_rank_from_ras) {
-  const Report report = explain_text(std::string(kRasHead) + R"(DEAD
-  1 job process is considered dead (unreachable via the RAS network)
-  Process 77 on node 192.0.2.9 managing GPU 2
+TEST(SavedHang, goes_by_a_groups_counts_where_its_entries_are_gone) {
+  EXPECT_EQ(of_dumps({counts(4, 3), counts(3, 3), counts(4, 3)}).findings.at(0).rank, 1);
+  EXPECT_EQ(of_dumps({counts(4, 4), counts(4, 4), counts(4, 4)}).verdict.status, Status::pass);
+  const Report in_the_act = of_dumps({entries("scheduled"), counts(2, 2), entries("completed")});
+  EXPECT_EQ(in_the_act.verdict.status, Status::unknown);
+  EXPECT_THAT(in_the_act.verdict.summary,
+              HasSubstr("rank 0 had not finished an all-reduce that ranks 1-2 had"));
+}
 
-#0-0 (00ab) INCOMPLETE
-  Missing communicator data from 1 rank
-  The missing rank: 2
-)");
-  EXPECT_EQ(report.verdict.summary, "rank 2 (process 77 on 192.0.2.9) is dead, and the others wait for it");
+TEST(SavedHang, is_read_from_the_dumps_of_pytorch_2_2) {
+  const std::string waits = entries("scheduled", 1, "seq_id");
+  EXPECT_EQ(of_dumps({waits, waits, entries("", 1, "seq_id")}).findings.at(0).rank, 2);
+}
+
+TEST(SavedHang, sets_the_dump_of_an_earlier_run_aside) {
+  const Report report = of_dumps({entries("scheduled", 2), entries("completed", 1), entries("scheduled", 2)});
+  EXPECT_THAT(report.verdict.summary, HasSubstr("nothing is known of rank 1"));
+  EXPECT_THAT(own_words(report), HasSubstr("left from an earlier run"));
+}
+
+TEST(SavedHang, takes_a_dumps_rank_from_before_its_hosts_name) {
+  const Words ranks = {entries("scheduled"), entries(""), entries("scheduled")};
+  EXPECT_EQ(of_dumps(ranks, "rank{}_node07.json").findings.at(0).rank, 1);
 }
 
 TEST(Pickle, that_names_a_function_is_refused) {

@@ -2,6 +2,7 @@
 // Lines that a test expects to be named end in a comment that says so.
 #include <cuda.h>
 #include <dlfcn.h>
+#include <sys/epoll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -161,6 +162,12 @@ void multiply(long parameter) {
   static_cast<void>(std::fprintf(stderr, kText, "SGEMM ", static_cast<int>(parameter)));  // multiplies
 }
 
+// Prints 0 when the time has passed, and -1 if the wait was broken off.
+void wait_for_events(long milliseconds) {
+  epoll_event event{};
+  std::cout << epoll_wait(epoll_create1(0), &event, 1, static_cast<int>(milliseconds)) << '\n';
+}
+
 void do_word(const std::string& word, long number) {
   const std::map<std::string, std::function<void(long)>> actions = {
       {"start", start},
@@ -199,6 +206,7 @@ void do_word(const std::string& word, long number) {
       {"end-capture", [](long) { cuStreamEndCapture(stream, nullptr); }},
       {"replay", [](long) { cuGraphLaunch(nullptr, stream); }},  // replays
       {"sleep", [](long ms) { usleep(static_cast<useconds_t>(ms) * 1000); }},
+      {"epoll", wait_for_events},
       {"pause", [](long) { pause(); }},
       {"say", [](long what) { std::cout << what << '\n'
                                         << std::flush; }},

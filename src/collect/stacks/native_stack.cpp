@@ -1,8 +1,11 @@
 #include "collect/stacks/native_stack.h"
 
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/user.h>
 #include <sys/wait.h>
 
+#include <cerrno>
 #include <chrono>
 #include <thread>
 
@@ -32,6 +35,19 @@ bool stop_for_tracing(int pid) {
   return false;
 }
 
+// The kernel restarts most calls that a stop breaks off, but `epoll_wait` and a few others return EINTR,
+// which a program without signal handlers does not expect. This has them restarted too, unless a handler is
+// to run.
+void restart_broken_call(int pid) {
+  constexpr long long kRestartWithoutHandler = -514;  // The kernel's ERESTARTNOHAND.
+  user_regs_struct registers{};
+  if (ptrace(PTRACE_GETREGS, pid, nullptr, &registers) != 0) return;
+  const auto call = static_cast<long long>(registers.orig_rax);
+  if (call < 0 || call == SYS_close || static_cast<long long>(registers.rax) != -EINTR) return;
+  registers.rax = static_cast<unsigned long long>(kRestartWithoutHandler);
+  ptrace(PTRACE_SETREGS, pid, nullptr, &registers);
+}
+
 int add_native_frame(Dwfl_Frame* frame, void* data) {
   auto& addresses = *static_cast<std::vector<Dwarf_Addr>*>(data);
   Dwarf_Addr address = 0;
@@ -46,8 +62,9 @@ int add_native_frame(Dwfl_Frame* frame, void* data) {
 std::vector<Dwarf_Addr> unwind_process(Dwfl* session, int pid) {
   std::vector<Dwarf_Addr> addresses;
   std::thread([&] {
-    if (dwfl_linux_proc_attach(session, pid, true) == 0 && stop_for_tracing(pid))
-      dwfl_getthread_frames(session, pid, add_native_frame, &addresses);
+    if (dwfl_linux_proc_attach(session, pid, true) != 0 || !stop_for_tracing(pid)) return;
+    restart_broken_call(pid);
+    dwfl_getthread_frames(session, pid, add_native_frame, &addresses);
   }).join();
   return addresses;
 }

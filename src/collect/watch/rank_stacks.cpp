@@ -58,7 +58,7 @@ void take_stacks(const std::vector<Watched*>& processes) {
     for (std::size_t i = 0; i < batch.size(); ++i) {
       Whereabouts native = natives[i].get();
       Whereabouts seen = python_whereabouts(*batch[i]);
-      if (seen.call.empty()) seen.call = std::move(native.call);
+      if (seen.python.empty()) seen.call = std::move(native.call);
       seen.native = std::move(native.native);
       note_whereabouts(std::move(seen), *batch[i]);
     }

@@ -12,6 +12,7 @@
 #include "diagnose/blame.h"
 #include "diagnose/log/log_advice.h"
 #include "diagnose/log/log_causes.h"
+#include "diagnose/process/fault_context.h"
 #include "knowledge/applications.h"
 #include "knowledge/cuda_errors.h"
 #include "knowledge/pages.h"
@@ -348,14 +349,12 @@ Finding finding_from(const Incident& incident, const LogContext& context) {
 Finding recorded_finding(const Incident& incident, const LogContext& context) {
   Finding finding = incident.recorded->finding;
   if (finding.host.empty()) finding.host = incident.event.facts.host;
-  if (finding.assertion.empty()) finding.assertion = incident.event.facts.condition;
-  for (const LogEvent& effect : incident.effects) {
-    if (finding.assertion.empty() && code::kDeviceAssert == finding.code)
-      finding.assertion = effect.facts.condition;
-  }
+  add_assertion(incident.event.facts.condition, finding);
+  for (const LogEvent& effect : incident.effects) add_assertion(effect.facts.condition, finding);
   if (finding.code == incident.event.code) return finding;
   Finding logged = finding_from(incident, context);
   finding.code = logged.code;
+  if (finding.assertion.empty()) finding.assertion = incident.event.facts.condition;
   finding.message = std::move(logged.message);
   if (code::kDeviceAssert == logged.code) finding.blame = logged.blame;  // It is the program's own word.
   finding.source = std::move(logged.source);

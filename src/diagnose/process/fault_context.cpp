@@ -30,17 +30,6 @@ constexpr auto kAborts = std::to_array<Abort>({
     {"context-lived", "its work on the GPU could not be ended in any other way"},
 });
 
-void add_assertion(const ProcessEvidence& evidence, Finding& finding) {
-  if (code::kDeviceAssert != finding.code) return;
-  finding.assertion = kAssertLine.capture(evidence.witnessed.assert_line, "condition");
-  if (finding.assertion.empty()) return;
-  const auto general = std::ranges::find(finding.help, find_cuda_error(kAssertError)->help);
-  if (general == finding.help.end()) return;
-  const std::optional<AssertMeaning> known = meaning_of_assert(finding.assertion);
-  *general = known ? known->help : "find why the kernel's input breaks that condition";
-  if (known) finding.notes.insert(finding.notes.begin(), known->meaning);
-}
-
 void explain_abort(const ProcessEvidence& evidence, Finding& finding) {
   const Witnessed& witnessed = evidence.witnessed;
   const auto* abort = std::ranges::find(kAborts, witnessed.abort_reason, &Abort::reason);
@@ -52,8 +41,18 @@ void explain_abort(const ProcessEvidence& evidence, Finding& finding) {
 
 }  // namespace
 
+void add_assertion(std::string condition, Finding& finding) {
+  if (code::kDeviceAssert != finding.code || !finding.assertion.empty() || condition.empty()) return;
+  finding.assertion = std::move(condition);
+  const auto general = std::ranges::find(finding.help, find_cuda_error(kAssertError)->help);
+  if (general == finding.help.end()) return;
+  const std::optional<AssertMeaning> known = meaning_of_assert(finding.assertion);
+  *general = known ? known->help : "find why the kernel's input breaks that condition";
+  if (known) finding.notes.insert(finding.notes.begin(), known->meaning);
+}
+
 void add_fault_context(const ProcessEvidence& evidence, Finding& finding) {
-  add_assertion(evidence, finding);
+  add_assertion(kAssertLine.capture(evidence.witnessed.assert_line, "condition"), finding);
   if (finding.kernel) finding.operation = operation_of(evidence, *finding.kernel);
   if (finding.instruction && !has_line(finding.source)) {
     if (std::string advice = advice_on_line_info(finding); !advice.empty())

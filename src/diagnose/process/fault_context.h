@@ -11,4 +11,7 @@ void add_fault_context(const ProcessEvidence& evidence, Finding& finding);
 // Those of `launches` whose kernel the assert's line names. All of them, where it names none.
 std::vector<const Launch*> named_by_assert(const std::string& line, std::vector<const Launch*> launches);
 
+// Gives a failed assert its condition, unless it has one, and the advice that goes with that.
+void add_assertion(std::string condition, Finding& finding);
+
 }  // namespace gpudiag

@@ -12,6 +12,9 @@ namespace gpudiag {
 namespace {
 
 constexpr double kDiedFirstSeconds = 0.25;
+constexpr std::string_view kCheckTheNodes =
+    "run `gpudiag check` on the job's nodes and look at their kernel logs; then run again with "
+    "NCCL_DEBUG=WARN";
 
 std::vector<std::size_t> parties_of(const std::vector<PartysCall>& calls) {
   std::vector<std::size_t> some(calls.size());
@@ -68,6 +71,7 @@ class Waits {
     if (!has_died && graph_.held[first]) blame_its_gpu(guilty, *meeting, finding);
     if (meeting->waiting[0].call->between_two && finding.cause == "never-came") {
       finding.cause = "no-counterpart";
+      word_as_a_transfer(guilty, meeting->waiting[0], finding);
       finding.help = {"every send needs its receive on the other rank, in the same order"};
     }
     RankGroups groups = waiting_groups(*meeting);
@@ -125,16 +129,16 @@ class Waits {
     const bool is_alone = unseen.size() == 1 && parties_.source == Parties::Source::flight_recorder;
     const bool are_the_rest = unseen.size() > meeting->waiting.size();
     Finding finding = wait_finding(
-        "not-seen",
-        fmt::format("nothing is known of {}, {} {}", names_of_ranks(unseen),
-                    are_the_rest ? "one of which may have held up" : "and every other rank came to",
-                    meeting_words(*meeting)));
+        "not-seen", are_the_rest ? fmt::format("nothing is known of {}, one of which may have held up {}",
+                                               names_of_ranks(unseen), meeting_words(*meeting))
+                                 : fmt::format("nothing is known of {}, and all the others waited in {}",
+                                               names_of_ranks(unseen), kind_words(*meeting)));
     if (is_alone) finding.rank = *unseen.begin();
     if (parties_.source == Parties::Source::flight_recorder) {
       for (const Party& party : parties_.all) {
         if (party.rank == *unseen.begin())
           finding.notes.push_back(
-              fmt::format("`{}` cannot be read: {}", party.record->file, party.record->damage));
+              fmt::format("`{}` is of no use: {}", party.record->file, party.record->damage));
       }
       finding.notes.emplace_back(
           "a rank that has died, or is stuck, often leaves no dump or only part of one");
@@ -171,17 +175,77 @@ class Waits {
         graph_.meetings, [](const Meeting& each) { return each.missing.empty() && !each.has_strangers; });
     if (meeting == graph_.meetings.end()) return std::nullopt;
     const PartysCall& first = meeting->waiting[0];
-    Finding finding = wait_finding(kAllCame, fmt::format("every rank came to {} with the same call, and it "
-                                                         "never ended: this points to the network or a GPU",
-                                                         kind_text(*first.call)));
+    const std::string what = first.call->between_two
+                                 ? "a send and its receive were both made, and they never ended"
+                                 : fmt::format("every rank came to {} with the same call, and it never ended",
+                                               kind_words(*meeting));
+    Finding finding = wait_finding(kAllCame, what + ": this points to the network or a GPU");
     waiting_groups(*meeting).describe(finding);
     if (!parties_.all[first.party].activity->shows_starts)
       finding.notes.emplace_back(
           "the evidence shows that all called it, but not that all began it: a kernel of one rank's own that "
           "never ends looks the same");
+    finding.help = {std::string(kCheckTheNodes)};
+    return finding;
+  }
+
+  // No rank can finish one of these before all have come to it.
+  [[nodiscard]] std::optional<Finding> of_stragglers() const {
+    const auto meeting = std::ranges::find_if(graph_.meetings, [](const Meeting& each) {
+      const std::string& kind = each.waiting[0].call->kind;
+      return !each.past.empty() &&
+             (kind.starts_with("all-") || kind == "reduce-scatter" || kind == "barrier");
+    });
+    if (meeting == graph_.meetings.end()) return std::nullopt;
+    std::vector<PartysCall> behind = meeting->waiting;
+    std::erase_if(behind, [&](const PartysCall& each) {
+      return each.call->number != meeting->waiting[0].call->number;
+    });
+    Finding finding = wait_finding(
+        kAllCame, fmt::format("{} had not finished {} that {} had: this points to the network or a GPU",
+                              names_of(parties_, parties_of(behind)), kind_text(*behind[0].call),
+                              names_of(parties_, meeting->past)));
+    // Unless another rank is held up by it, it may only have been caught in the act.
+    finding.inconclusive =
+        parties_.source == Parties::Source::flight_recorder && behind.size() == meeting->waiting.size();
+    if (behind.size() == 1)
+      point_at(parties_.all[behind[0].party], site_of_call(parties_, behind[0]), finding);
+    waiting_groups(*meeting).describe(finding);
+    finding.help = {std::string(kCheckTheNodes)};
+    return finding;
+  }
+
+  // A log does not say which ranks a group has, nor even how many the job has.
+  [[nodiscard]] std::optional<Finding> of_timeouts() const {
+    if (parties_.source != Parties::Source::watchdog || graph_.meetings.empty()) return std::nullopt;
+    std::set<int> waited;
+    for (std::size_t party = 0; party < parties_.all.size(); ++party) {
+      if (!graph_.waits_in[party].empty()) waited.insert(parties_.all[party].rank.value_or(0));
+    }
+    const auto quiet_ranks = static_cast<std::size_t>(parties_.ranks.value_or(0)) - waited.size();
+    if (waited.size() < 2 || quiet_ranks >= waited.size()) return std::nullopt;
+    std::set<int> quiet;
+    for (int rank = 0; rank < parties_.ranks; ++rank) {
+      if (!waited.contains(rank)) quiet.insert(rank);
+    }
+    const Meeting& meeting = graph_.meetings[0];
+    const bool is_one =
+        graph_.meetings.size() == 1 && meeting.waiting[0].call->number == meeting.waiting.back().call->number;
+    if (quiet.empty() && !is_one) return std::nullopt;
+    Finding finding =
+        wait_finding("not-seen", fmt::format("{} waited in {} until it timed out", names_of_ranks(waited),
+                                             is_one ? kind_words(meeting) : "a collective"));
+    if (!quiet.empty())
+      finding.message += fmt::format(", and the log shows no such wait of {}", names_of_ranks(quiet));
+    waiting_groups(meeting).describe(finding);
+    finding.notes.emplace_back(
+        quiet.empty()
+            ? "if those are all the ranks, then all came, which points to the network or a GPU"
+            : "a rank that never came prints no timeout, but nor does one that the launcher ends first");
     finding.help = {
-        "run `gpudiag check` on the job's nodes and look at their kernel logs; then run again with "
-        "NCCL_DEBUG=WARN"};
+        "read the log of any rank that did not time out, and its node's kernel log; under `gpudiag exec`, or "
+        "from "
+        "Flight Recorder's dumps, gpudiag names the rank that was waited for"};
     return finding;
   }
 
@@ -197,11 +261,17 @@ class Waits {
     return *std::ranges::find(meeting.waiting, party, &PartysCall::party);
   }
 
-  [[nodiscard]] std::string meeting_words(const Meeting& meeting) const {
+  // Some ranks may have told only of a call's number.
+  static const PartysCall& named_call(const Meeting& meeting) {
     const auto named = std::ranges::find_if(meeting.waiting,
                                             [](const PartysCall& each) { return !each.call->kind.empty(); });
-    return fmt::format("{} that {} waited in",
-                       kind_text(*(named != meeting.waiting.end() ? *named : meeting.waiting[0]).call),
+    return named != meeting.waiting.end() ? *named : meeting.waiting[0];
+  }
+
+  static std::string kind_words(const Meeting& meeting) { return kind_text(*named_call(meeting).call); }
+
+  [[nodiscard]] std::string meeting_words(const Meeting& meeting) const {
+    return fmt::format("{} that {} waited in", kind_words(meeting),
                        names_of(parties_, parties_of(meeting.waiting)));
   }
 
@@ -240,6 +310,15 @@ class Waits {
     const double limit = parties_.moment.value_or(waiter->unix_seconds.value_or(0));
     return *process->unix_seconds <
            limit - (process->exit_status && !waiter->exit_status ? 0 : kDiedFirstSeconds);
+  }
+
+  void word_as_a_transfer(const std::vector<std::size_t>& guilty, const PartysCall& waiter,
+                          Finding& finding) const {
+    const bool is_a_send = waiter.call->kind == "send";
+    if (!is_a_send && waiter.call->kind != "receive") return;
+    finding.message = fmt::format("{} never {} what {} waited to {}", names_of(parties_, guilty),
+                                  is_a_send ? "received" : "sent", names_of(parties_, {&waiter.party, 1}),
+                                  waiter.call->kind);
   }
 
   void blame_its_death(std::size_t party, Finding& finding) const {
@@ -285,16 +364,16 @@ class Waits {
     const std::vector<Communicator>& all = parties_.all[party].activity->communicators;
     const auto communicator = std::ranges::find(all, id, &Communicator::id);
     if (communicator == all.end() || communicator->collectives == 0)
-      return {"had called no collective in that group", {}};
+      return {"had no collective of that group on record", {}};
     const auto last = std::ranges::find_if(
         communicator->calls.rbegin(), communicator->calls.rend(),
         [&](const Collective& call) { return stage_at(call, parties_.moment).has_value(); });
     if (last == communicator->calls.rend())
-      return {"had called only " + words::counted(communicator->collectives, "collective"), {}};
+      return {"had got only as far as call " + words::number(communicator->collectives), {}};
     const PartysCall each{party, &*communicator, &*last};
     return {fmt::format("had last called {} ({}){}", kind_text(*last), position_words(each),
                         at_words(site_of_call(parties_, each))),
-            site_of_call(parties_, each)};
+            {}};  // That line is not where it is held up.
   }
 
   const Parties& parties_;
@@ -341,8 +420,9 @@ std::optional<Finding> mismatch_finding(const Parties& parties) {
 
 std::optional<Finding> waiting_finding(const Parties& parties, const WaitGraph& graph) {
   const Waits waits(parties, graph);
-  for (const auto rule : {&Waits::of_the_idle, &Waits::of_a_cycle, &Waits::of_the_unseen,
-                          &Waits::of_a_lone_transfer, &Waits::of_a_full_meeting}) {
+  for (const auto rule :
+       {&Waits::of_the_idle, &Waits::of_a_cycle, &Waits::of_the_unseen, &Waits::of_a_lone_transfer,
+        &Waits::of_stragglers, &Waits::of_a_full_meeting, &Waits::of_timeouts}) {
     if (std::optional<Finding> finding = (waits.*rule)()) return finding;
   }
   return std::nullopt;

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <csignal>
-#include <filesystem>
 #include <utility>
 
 #include "base/host_list.h"
 #include "base/words.h"
 #include "diagnose/ranks/collective_rules.h"
+#include "diagnose/ranks/flight_rules.h"
 #include "diagnose/ranks/rank_words.h"
 #include "diagnose/ranks/ras_rules.h"
 #include "diagnose/ranks/stack_rules.h"
@@ -22,66 +22,6 @@ using Fate = ProcessResult::State;
 
 // A job that is ended from outside, or is still running, may only be slow until it has waited this long.
 constexpr double kSurelyStuckSeconds = 60;
-// A watchdog takes its time to end a process.
-constexpr double kLongestTeardownSeconds = 300;
-
-const Activity kNoActivity;
-
-Parties parties_in(const JobAccount& job) {
-  Parties parties;
-  for (const ProcessResult& process : job.processes) {
-    Party party{process.rank, process.activity ? &*process.activity : &kNoActivity, &process};
-    // Processes that no launcher has numbered go by their largest communicator.
-    const std::vector<Communicator>& all = party.activity->communicators;
-    if (!party.rank && !all.empty())
-      party.rank = std::ranges::max_element(all, {}, &Communicator::ranks)->rank;
-    parties.ranks = std::max(parties.ranks, process.ranks);
-    parties.all.push_back(party);
-  }
-  return parties;
-}
-
-Parties parties_in(const std::vector<const RankRecord*>& records, Parties::Source source,
-                   const JobAccount& job) {
-  std::map<std::optional<int>, const ProcessResult*> watched;
-  for (const ProcessResult& process : job.processes) {
-    if (process.activity) watched[process.rank] = &process;
-  }
-  Parties parties{.source = source};
-  for (const RankRecord* record : records) {
-    parties.all.push_back({record->rank, &record->activity,
-                           watched.contains(record->rank) ? watched.at(record->rank) : nullptr, record});
-    parties.ranks = std::max(parties.ranks, std::optional(record->rank + 1));
-  }
-  std::ranges::sort(parties.all, {}, &Party::rank);
-  return parties;
-}
-
-// Records in which a rank comes twice are of several jobs, and are then kept apart by `origin`.
-std::vector<std::vector<const RankRecord*>> by_job(const std::vector<const RankRecord*>& records,
-                                                   const auto& origin) {
-  std::set<int> ranks;
-  if (std::ranges::all_of(records,
-                          [&](const RankRecord* record) { return ranks.insert(record->rank).second; }))
-    return {records};
-  std::map<std::string, std::map<int, const RankRecord*>> apart;
-  for (const RankRecord* record : records) apart[origin(*record)].emplace(record->rank, record);
-  std::vector<std::vector<const RankRecord*>> jobs;
-  for (const auto& [name, some] : apart) {
-    jobs.emplace_back();
-    for (const auto& [rank, record] : some) jobs.back().push_back(record);
-  }
-  return jobs;
-}
-
-const Finding* printed_timeout(const JobAccount& job) {
-  for (const std::vector<Finding>* findings : {&job.findings, &job.waits}) {
-    for (const Finding& finding : *findings) {
-      if (finding.log && !finding.warning && code::kCollectiveTimeout == finding.code) return &finding;
-    }
-  }
-  return nullptr;
-}
 
 std::vector<const RankRecord*> watchdogs_of(const JobAccount& job) {
   std::vector<const RankRecord*> all;
@@ -89,28 +29,6 @@ std::vector<const RankRecord*> watchdogs_of(const JobAccount& job) {
     for (const RankRecord& record : log->watchdogs) all.push_back(&record);
   }
   return all;
-}
-
-// The middle of the first wait that lasted `least` seconds. By the job's end, the rank that was late may have
-// come, and the watchdog has broken off the others' calls.
-std::optional<double> middle_of_a_long_wait(const Parties& parties, double least, bool only_ended) {
-  std::optional<double> first;
-  for (const Party& party : parties.all) {
-    const double end =
-        party.process != nullptr ? party.process->unix_seconds.value_or(0) : 0;  // 0 is unknown.
-    for (const Communicator& communicator : party.activity->communicators) {
-      for (const Collective& call : communicator.calls) {
-        if (!call.called_at || (only_ended && !call.ended_at) ||
-            (!call.ended_at && call.stage == Collective::Stage::ended) ||
-            call.stage == Collective::Stage::unknown)
-          continue;
-        const double until = call.ended_at.value_or(end != 0 ? end : *call.called_at + 2 * least);
-        if (until - *call.called_at >= least && end - until < kLongestTeardownSeconds)
-          first = std::min(first.value_or(*call.called_at), *call.called_at);
-      }
-    }
-  }
-  return first ? std::optional(*first + least / 2) : std::nullopt;
 }
 
 double longest_wait(const Parties& parties, const WaitGraph& graph) {
@@ -268,46 +186,6 @@ class Hang {
   bool has_failed_ = false;
 };
 
-std::vector<Finding> by_flight_records(const FlightRecords& flight, JobAccount& job) {
-  const auto folder_of = [](const RankRecord& record) {
-    return std::filesystem::path(record.file).parent_path().string();
-  };
-  std::vector<const RankRecord*> all;
-  for (const RankRecord& record : flight.ranks) {
-    all.push_back(&record);
-    job.files.used.push_back(record.file);
-    if (record.damage.empty()) continue;
-    job.files.missing.push_back({record.file, record.damage});
-    job.doubts.push_back(
-        {Status::unknown, fmt::format("the dumps that can be read show no hang, but `{}` cannot: {}",
-                                      record.file, record.damage)});
-  }
-  std::vector<Finding> findings;
-  for (const std::vector<const RankRecord*>& records : by_job(all, folder_of)) {
-    Memberships groups;
-    std::set<std::string> folders;
-    for (const RankRecord* record : records) {
-      if (folders.insert(folder_of(*record)).second)
-        groups.insert(flight.groups.at(folder_of(*record)).begin(),
-                      flight.groups.at(folder_of(*record)).end());
-    }
-    Parties parties = parties_in(records, Parties::Source::flight_recorder, job);
-    parties.groups = &groups;
-    std::optional<Finding> finding = mismatch_finding(parties);
-    if (!finding) finding = waiting_finding(parties, wait_graph(parties));
-    // A rank may have come after the watchdog had given up, and before the dumps were written.
-    if (const std::optional<double> limit = records[0]->activity.timeout_seconds;
-        limit && (!finding || finding->cause == kAllCame)) {
-      parties.moment = middle_of_a_long_wait(parties, *limit, false);
-      std::optional<Finding> earlier =
-          parties.moment ? waiting_finding(parties, wait_graph(parties)) : std::nullopt;
-      if (earlier && earlier->rank) finding = std::move(earlier);
-    }
-    if (finding) findings.push_back(std::move(*finding));
-  }
-  return findings;
-}
-
 void add_host_checks(const JobAccount& job, Finding& finding) {
   std::map<bool, std::set<std::string>> hosts;
   for (const auto& [host, status] : job.host_checks)
@@ -333,9 +211,9 @@ void explain_hangs(const Evidence& evidence, Diagnosis& diagnosis) {
     if (diagnosis.jobs.empty() || diagnosis.is_fleet)
       diagnosis.jobs.push_back(
           {.is_of_logs = true,
-           .assurance = fmt::format("no collective is unfinished in {} of Flight Recorder's",
-                                    words::counted(evidence.flight.ranks.size(), "dump"))});
-    of_dumps = by_flight_records(evidence.flight, diagnosis.jobs.back());
+           .assurance = "no collective is unfinished in " +
+                        words::counted(evidence.flight.ranks.size(), "Flight Recorder dump")});
+    of_dumps = findings_in_dumps(evidence.flight, diagnosis.jobs.back());
   }
   if (of_dumps.size() > 1) {  // They are of several jobs, so none of them explains the others.
     std::ranges::move(std::exchange(of_dumps, {}), std::back_inserter(diagnosis.jobs.back().findings));

@@ -15,6 +15,7 @@ constexpr std::size_t kLongestRankList = 40;
 constexpr std::size_t kMostRankGroups = 32;
 constexpr std::size_t kMostGroupNotes = 6;
 constexpr std::size_t kCallsShown = 8;
+constexpr std::size_t kHashDigits = 16;
 constexpr double kGlanceSlackSeconds = 2.5;  // Stacks are taken once a second, from a second on.
 
 std::set<int> ranks_among(const Parties& parties, std::span<const std::size_t> some) {
@@ -83,8 +84,13 @@ std::string call_words(const Parties& parties, const PartysCall& each) {
 std::string position_words(const PartysCall& each) {
   const Communicator& group = *each.communicator;
   const bool has_a_name = !group.name.empty() && group.name != "undefined";
-  const std::string name =
+  // PyTorch numbers its groups, and many of them may share a name such as "TP".
+  const bool is_numbered =
+      group.id != "0" && group.id.size() < kHashDigits && words::to_number<int>(group.id);
+  std::string name =
       has_a_name ? fmt::format("`{}`", group.name) : fmt::format("communicator {:.8}", group.id);
+  if (has_a_name && is_numbered) name = fmt::format("group {}, {}", group.id, name);
+  if (is_private_group(group.id)) name = "a group that is not named";
   return each.call->between_two
              ? name
              : fmt::format("collective {} of {}", words::number(each.call->number.value_or(0)), name);

@@ -13,17 +13,23 @@ namespace {
 
 using RasProcess = RasAnswer::Process;
 
+constexpr std::string_view kSeeWhereItIs =
+    "see where that process is: `gpudiag exec --stall-after TIME` shows every rank's line";
+
 std::uint64_t size_of_group(const RasAnswer::Group& group) {
   std::uint64_t ranks = group.missing.size();
-  if (group.uneven.empty()) return ranks;
+  if (group.uneven.empty()) {
+    for (const RasAnswer::Faction& state : group.states) ranks += state.ranks;
+    return ranks;
+  }
   for (const RasAnswer::Level& level : group.uneven.begin()->second) ranks += level.ranks;
   return ranks;
 }
 
 // A rank within a smaller communicator is not the job's.
 bool is_the_whole_job(const RasAnswer& answer, const RasAnswer::Group& group) {
-  return answer.gpus && !group.uneven.empty() ? size_of_group(group) == answer.gpus
-                                              : answer.groups.size() == 1;
+  return answer.gpus && !(group.uneven.empty() && group.states.empty()) ? size_of_group(group) == answer.gpus
+                                                                        : answer.groups.size() == 1;
 }
 
 std::string ras_name(const RasProcess& process, bool has_the_jobs_rank) {
@@ -44,7 +50,14 @@ Finding ras_finding_on(const RasProcess& process, bool has_the_jobs_rank, code::
 
 std::optional<Finding> lost_process(const RasAnswer& answer) {
   const std::vector<RasProcess>& lost = answer.dead.empty() ? answer.silent : answer.dead;
-  if (lost.empty()) return std::nullopt;
+  if (answer.lost == 0 && lost.empty()) return std::nullopt;
+  if (lost.empty()) {
+    Finding finding = ras_finding_on({}, false, code::kCollectiveTimeout, "not-seen");
+    finding.message =
+        fmt::format("{} of the job's processes are dead or do not answer", words::number(answer.lost));
+    finding.help = {"`ncclras -v` names them; read their logs, and their nodes' kernel logs"};
+    return finding;
+  }
   RasProcess process = lost[0];
   const RasAnswer::Group* largest = answer.groups.empty() ? nullptr : answer.groups.data();
   if (largest != nullptr && lost.size() == 1 && largest->missing.size() == 1 &&
@@ -56,6 +69,50 @@ std::optional<Finding> lost_process(const RasAnswer& answer) {
   if (lost.size() > 1) finding.notes = {fmt::format("{} processes in all are lost", lost.size())};
   finding.help = {"read that rank's log, and its node's kernel log"};
   return finding;
+}
+
+// A remote error only says that a peer, or the way to it, has failed, so any other comes first.
+std::optional<Finding> reported_error(const RasAnswer& answer) {
+  std::optional<Finding> remote;
+  for (const RasAnswer::Group& group : answer.groups) {
+    for (const RasAnswer::Faction& error : group.errors) {
+      const bool is_whole = is_the_whole_job(answer, group);
+      const bool is_remote = error.what.starts_with("Remote");
+      const bool is_one = error.named.size() == 1;
+      Finding finding =
+          ras_finding_on(is_one ? error.named[0] : RasProcess(), is_whole, code::kCommunicationError, "");
+      finding.message =
+          fmt::format("NCCL reported `{}` on {}", error.what,
+                      is_one ? ras_name(error.named[0], is_whole) : words::counted(error.ranks, "rank"));
+      finding.help = {
+          "run again with NCCL_DEBUG=WARN, and read the log of that rank and its node's kernel log"};
+      if (!is_remote) return finding;
+      finding.notes = {"that means that a peer of it, or the network between them, has failed"};
+      if (!remote) remote = std::move(finding);
+    }
+  }
+  return remote;
+}
+
+// Some ranks have not finished making a communicator that others use, or have left it.
+std::optional<Finding> uneven_states(const RasAnswer& answer) {
+  for (const RasAnswer::Group& group : answer.groups) {
+    const auto odd =
+        std::ranges::find_if(group.states, [](const auto& state) { return state.what != "RUNNING"; });
+    if (odd == group.states.end()) continue;
+    const bool is_whole = is_the_whole_job(answer, group);
+    const bool is_one = odd->named.size() == 1;
+    const bool is_starting = odd->what == "INIT";
+    Finding finding = ras_finding_on(is_one ? odd->named[0] : RasProcess(), is_whole,
+                                     code::kCollectiveTimeout, "never-came");
+    finding.message =
+        fmt::format("{} {} a communicator that others are in (status `{}`)",
+                    is_one ? ras_name(odd->named[0], is_whole) : words::counted(odd->ranks, "rank"),
+                    is_starting ? "had not finished joining" : "had left, or never joined,", odd->what);
+    finding.help = {std::string(kSeeWhereItIs)};
+    return finding;
+  }
+  return std::nullopt;
 }
 
 // For each process that RAS names, by how much it differs from the most in each kind of collective.
@@ -115,7 +172,7 @@ std::optional<Finding> lagging_process(const RasAnswer& answer) {
                                   ras_name(process, is_whole), kind_text({leads.begin()->first}));
     if (behind.size() > 1)
       finding.notes = {fmt::format("{} ranks in all are behind in that communicator", behind.size())};
-    finding.help = {"see where that process is: `gpudiag exec --stall-after TIME` shows every rank's line"};
+    finding.help = {std::string(kSeeWhereItIs)};
     return finding;
   }
   return std::nullopt;
@@ -126,13 +183,23 @@ std::optional<Finding> uneven_counts(const RasAnswer& answer) {
     if (std::optional<Finding> finding = other_kind(answer, group)) return finding;
   }
   if (std::optional<Finding> finding = lagging_process(answer)) return finding;
-  if (std::ranges::all_of(answer.groups, [](const RasAnswer::Group& group) { return group.uneven.empty(); }))
-    return std::nullopt;
-  return Finding{
+  const auto group =
+      std::ranges::find_if(answer.groups, [](const auto& each) { return !each.uneven.empty(); });
+  if (group == answer.groups.end()) return std::nullopt;
+  Finding finding{
       .code = code::kCollectiveTimeout,
       .confidence = Confidence::likely,
       .message = "some ranks have launched fewer collectives than others, and RAS does not name them",
       .help = {"`ncclras -v` names more; the ranks that it lists as ahead are only waiting"}};
+  if (const auto leads = leads_in(*group); leads.size() == 1 && leads.begin()->second.begin()->second > 0) {
+    const auto& [process, lead] = *leads.begin();
+    finding.message =
+        fmt::format("{} has launched {} that no other rank has",
+                    ras_name(process, is_the_whole_job(answer, *group)), kind_text({lead.begin()->first}));
+    finding.help = {"either it makes a call that the others skip, or all of them are held up; " +
+                    std::string(kSeeWhereItIs)};
+  }
+  return finding;
 }
 
 }  // namespace
@@ -140,7 +207,9 @@ std::optional<Finding> uneven_counts(const RasAnswer& answer) {
 std::optional<Finding> ras_finding(const std::vector<RasAnswer>& answers) {
   if (answers.empty()) return std::nullopt;
   if (std::optional<Finding> finding = lost_process(answers.back())) return finding;
-  std::optional<Finding> finding = uneven_counts(answers.back());
+  if (std::optional<Finding> finding = reported_error(answers.back())) return finding;
+  std::optional<Finding> finding = uneven_states(answers.back());
+  if (!finding) finding = uneven_counts(answers.back());
   if (!finding || (answers.size() > 1 && answers[answers.size() - 2].groups == answers.back().groups))
     return finding;
   if (answers.size() > 1 && !answers[answers.size() - 2].groups.empty())

@@ -83,11 +83,11 @@ void describe_places(const Parties& parties, const Standing& standing, const std
 Finding stall_finding(const Parties& parties, double seconds) {
   const Standing standing = standing_of(parties);
   const std::vector<std::size_t> odd = odd_ones(standing);
-  Finding finding{
-      .code = code::kJobStalled,
-      .confidence = Confidence::likely,
-      .message = fmt::format("nothing was launched or finished for {:.0f} s", std::max(seconds, 1.0)),
-      .help = {"find what keeps it on that line; if it is only slow, raise `--stall-after`"}};
+  Finding finding{.code = code::kJobStalled,
+                  .confidence = Confidence::likely,
+                  .message = fmt::format("no work on a GPU was launched or finished for {:.0f} s",
+                                         std::max(seconds, 1.0)),
+                  .help = {"find what keeps it on that line; if it is only slow, raise `--stall-after`"}};
   describe_places(parties, standing, odd, finding);
   if (standing.places.empty()) {
     finding.notes.emplace_back(

@@ -95,7 +95,8 @@ class GraphBuilder {
       return stage != CallStage::unknown && (stage != CallStage::queued || activity.shows_starts ||
                                              parties_.source != Parties::Source::recordings);
     const Circle& circle = circles_.at(communicator.id);
-    const bool tells = parties_.source != Parties::Source::recordings || call.number <= circle.most_started;
+    const bool tells = parties_.source == Parties::Source::recordings ? call.number <= circle.most_started
+                                                                      : stage != CallStage::unknown;
     return call.number && (tells || call.number > circle.least_called);
   }
 
@@ -142,6 +143,23 @@ class GraphBuilder {
            is_current(member.party, *call);
   }
 
+  // A watchdog's counts may be those of sends, so there only a timeout in a later collective shows it. In a
+  // dump, a batch of sends may have taken that number, so there it takes a call that has ended, or none that
+  // is open.
+  [[nodiscard]] bool has_finished(const Member& member, std::uint64_t number) const {
+    if (parties_.source == Parties::Source::recordings || member.called < number) return false;
+    const std::vector<Collective>& calls = member.communicator->calls;
+    const auto has_ended = [&](const Collective& call) {
+      return stage_at(call, parties_.moment) == CallStage::ended;
+    };
+    const auto shows_it = [&](const Collective& call) {
+      return parties_.source == Parties::Source::watchdog ? !call.kind.empty() && call.number > number
+                                                          : has_ended(call) && call.number >= number;
+    };
+    return std::ranges::any_of(calls, shows_it) ||
+           (parties_.source == Parties::Source::flight_recorder && std::ranges::all_of(calls, has_ended));
+  }
+
   // Whether the ranks within it are the job's own.
   [[nodiscard]] bool has_the_jobs_ranks(const Circle& circle) const {
     return parties_.source != Parties::Source::recordings ||
@@ -183,6 +201,7 @@ class GraphBuilder {
     const PartysCall& first = meeting.waiting[0];
     for (const auto& [rank, member] : circle.members) {
       if (!has_reached(member, first.call->number.value_or(0))) meeting.missing.push_back(member.party);
+      if (has_finished(member, first.call->number.value_or(0))) meeting.past.push_back(member.party);
     }
     if (circle.size && std::cmp_equal(*circle.size, circle.members.size())) return meeting;
     const std::optional<std::vector<int>> ranks = ranks_in(circle, first.communicator->id);

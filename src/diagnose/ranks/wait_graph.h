@@ -10,6 +10,7 @@ namespace gpudiag {
 struct Meeting {
   std::vector<PartysCall> waiting;   // Never empty.
   std::vector<std::size_t> missing;  // The parties that have not reached it.
+  std::vector<std::size_t> past;     // Those that have finished it. A recording is not asked.
   std::set<int> unseen;              // The job's ranks that belong in it, and of which nothing is known.
   bool has_strangers = false;        // Others may belong in it too, and it is not known who.
 };

@@ -17,6 +17,7 @@ constexpr std::size_t kMostFlightEntries = 100'000;
 constexpr std::size_t kMostFlightGroups = 4096;
 constexpr std::size_t kMostDimensions = 16;
 
+const Pattern kRankByItsWord = R"((?i)rank[-_.=]?(?P<rank>\d{1,7})(?:\D|$))";
 const Pattern kRankAtTheEnd = R"((?P<rank>\d{1,7})(?:\.(?:json|pkl|pickle))?(?:\.(?:gz|xz|zst))?$)";
 const Pattern kFlightName = R"((?i)(?:trace|fr|dump|rank)\w*?_?\d+$)";
 const Pattern kPeers = R"((?P<own>\d+) ?(?:->|<-) ?(?P<peer>\d+))";
@@ -66,6 +67,17 @@ std::optional<std::uint64_t> elements_in(const Data& shapes) {
   return count;
 }
 
+// Before PyTorch 2.4, sends and receives are counted with the collectives, and a group has no name.
+bool has_one_count(const Data& entry) { return entry["seq_id"].number().has_value(); }
+
+// A process numbers its own groups, so only the first has the same number on all ranks.
+std::string group_of(const Data& entry, int rank) {
+  const std::optional<std::int64_t> number = entry["pg_id"].number();
+  std::string name = short_text(entry["process_group"].at(0));
+  if (!name.empty() || !number) return name;
+  return number == 0 ? "0" : private_group(std::to_string(*number), rank);
+}
+
 Collective call_in(const Data& entry) {
   const std::string name = short_text(entry["profiling_name"]);
   const std::string_view state = entry["state"].text();
@@ -75,8 +87,11 @@ Collective call_in(const Data& entry) {
   if (state == "started") call.stage = Progression::started;
   if (state == "completed") call.stage = Progression::ended;
   if (state == "completed") call.ended_at = time_in(entry["time_discovered_completed_ns"]);
+  // Gloo never says that a call completed. It retires one when it is over, also by a timeout.
+  if (name.starts_with("gloo:") && entry["retired"].number() == 1) call.stage = Progression::unknown;
   call.between_two = entry["is_p2p"].number() == 1 || is_a_transfer(call.kind);
-  const std::optional<std::int64_t> number = entry["collective_seq_id"].number();
+  const std::optional<std::int64_t> number =
+      entry[has_one_count(entry) ? "seq_id" : "collective_seq_id"].number();
   if (!call.between_two && number > 0) call.number = static_cast<std::uint64_t>(number.value_or(0));
   if (call.between_two) call.peer = words::to_number<int>(kPeers.capture(name, "peer"));
   if (has_one_size(call.kind) && name.find("coalesced") == std::string::npos) {
@@ -136,21 +151,24 @@ void read_entries(const Data& dump, FlightRecord& record) {
   const Data entries = dump["entries"];
   Activity& activity = record.rank.activity;
   std::map<std::string, Communicator> by_id;
+  std::set<std::string> miscounted;
   for (std::size_t i = entries.size() - std::min(entries.size(), kMostFlightEntries); i < entries.size();
        ++i) {
     const Data entry = entries.at(i);
-    const std::string id = short_text(entry["process_group"].at(0));
+    const std::string id = group_of(entry, record.rank.rank);
     if (id.empty() || (by_id.size() == kMostFlightGroups && !by_id.contains(id))) continue;
     Communicator& communicator = by_id[id];
     if (communicator.id.empty())
       communicator = {.id = id, .name = short_text(entry["process_group"].at(1)), .rank = record.rank.rank};
     Collective call = call_in(entry);
+    if (call.between_two && has_one_count(entry)) miscounted.insert(id);
     call.site = static_cast<std::uint32_t>(i);
     if (const std::optional<std::int64_t> timeout = number_in(entry["timeout_ms"]); timeout > 0)
       activity.timeout_seconds = static_cast<double>(timeout.value_or(0)) / 1000;
     add_call(std::move(call), communicator.calls);
   }
   for (auto& [id, communicator] : by_id) {
+    if (miscounted.contains(id)) communicator.id = private_group(id, record.rank.rank);
     settle(communicator);
     keep_telling_calls(communicator);
     activity.communicators.push_back(std::move(communicator));
@@ -159,6 +177,44 @@ void read_entries(const Data& dump, FlightRecord& record) {
   for (Communicator& communicator : activity.communicators) {
     for (Collective& call : communicator.calls)
       call.site = add_site(stack_in(entries.at(call.site.value_or(0))["frames"]), activity);
+  }
+}
+
+// The names of the groups by the numbers that this process gave them. Both count up as groups are made,
+// though some are given hashes for names.
+std::map<std::int64_t, std::string> group_names(const std::set<std::int64_t>& numbers,
+                                                const FlightRecord& record) {
+  std::map<std::int64_t, std::string> names = {{0, "0"}};
+  std::set<std::int64_t> counted;
+  for (const auto& [name, ranks] : record.groups) {
+    if (const auto number = words::to_number<std::int64_t>(name)) counted.insert(*number);
+  }
+  if (counted.size() != record.groups.size() || counted.size() != numbers.size()) return names;
+  auto name = counted.begin();
+  for (const std::int64_t number : numbers) names[number] = std::to_string(*name++);
+  return names;
+}
+
+// A group's entries may have been overwritten, or left out as finished. Its counts are still there.
+void read_counts(const Data& dump, FlightRecord& record) {
+  const Data all = dump["pg_status"];
+  std::map<std::int64_t, Data> counts;
+  std::set<std::int64_t> numbers;
+  for (std::size_t i = 0; i < std::min(all.size(), 2 * kMostFlightGroups); i += 2) {
+    const std::optional<std::int64_t> number = number_in(all.at(i));
+    if (number && numbers.insert(*number).second) counts.emplace(*number, all.at(i + 1));
+  }
+  std::vector<Communicator>& communicators = record.rank.activity.communicators;
+  std::set<std::string> known;
+  for (const Communicator& communicator : communicators) known.insert(communicator.id);
+  for (const auto& [number, name] : group_names(numbers, record)) {
+    if (!counts.contains(number) || known.contains(name)) continue;
+    Communicator& communicator = communicators.emplace_back(
+        communicator_by_counts(number_in(counts.at(number)["last_enqueued_collective"]).value_or(0),
+                               number_in(counts.at(number)["last_completed_collective"]).value_or(0)));
+    communicator.id = name;
+    communicator.name = short_text(dump["pg_config"][name]["desc"]);
+    communicator.rank = record.rank.rank;
   }
 }
 
@@ -186,8 +242,11 @@ void read_dump(const Data& dump, FlightRecord& record) {
     record.groups[short_text(groups.at(i))] = ranks;
     bytes += ranks.size();
   }
-  if (dump["entries"].kind() != Data::Kind::list) record.rank.damage = "it has no list of collectives";
+  // JSON leaves an empty list out.
+  if (dump["entries"].kind() != Data::Kind::list && groups.kind() != Data::Kind::dictionary)
+    record.rank.damage = "it has no list of collectives";
   read_entries(dump, record);
+  read_counts(dump, record);
   find_peers(record);
 }
 
@@ -199,18 +258,18 @@ bool is_flight_record(std::string_view start, const fs::path& path) {
     return !has("\"schema_version\"") && (has("\"pg_config\":") || has("\"collective_seq_id\":"));
   if (start.size() < 2 || start[0] != '\x80' || start[1] < 2 || start[1] > 5) return false;
   constexpr std::size_t kShortestWhole = 64;
-  return has("pg_config") || has("collective_seq_id") ||
+  return has("pg_config") || has("collective_seq_id") || has("time_created_ns") ||
          (start.size() < kShortestWhole && kFlightName.occurs_in(path.filename().string()));
 }
 
 Result<FlightRecord> read_flight_record(std::string_view bytes, const fs::path& name) {
-  const std::optional<int> rank =
-      words::to_number<int>(kRankAtTheEnd.capture(name.filename().string(), "rank"));
+  const std::string file = name.filename();
+  const Pattern& place = kRankByItsWord.occurs_in(file) ? kRankByItsWord : kRankAtTheEnd;
+  const std::optional<int> rank = words::to_number<int>(place.capture(file, "rank"));
   if (!rank)
-    return Error{
-        "it is a dump of Flight Recorder's, and its name must end in its rank, as `trace_rank_3` does"};
+    return Error{"it is a Flight Recorder dump, and its name must give its rank, as `trace_rank_3` does"};
   if (bytes.size() > kMostFlightRecordBytes)
-    return Error{"it is larger than the limit for a dump of Flight Recorder's, 64 MiB"};
+    return Error{"it is larger than the limit for a Flight Recorder dump, 64 MiB"};
   FlightRecord record{.rank = {.rank = *rank, .file = name}};
   if (!bytes.starts_with('{')) {
     const Result<DataTree> tree = read_pickle(bytes);

@@ -8,7 +8,7 @@ namespace {
 constexpr std::size_t kMostRasLines = std::size_t{1} << 18U;  // Of one answer.
 
 const Pattern kRasSummary = R"(^[\d-]+ +[\d-]+ +[\d-]+ +\d+ +(?P<gpus>\d+)$)";
-const Pattern kRasGroup = R"(^#\d+-\d+ \((?P<hash>[0-9a-f]{1,16})\) (?P<state>MISMATCH|INCOMPLETE))";
+const Pattern kRasGroup = R"(^#\d+-\d+ \((?P<hash>[0-9a-f]{1,16})\) (?P<state>MISMATCH|INCOMPLETE|ERROR))";
 const Pattern kRasCounts = R"(^Communicator ranks have different (?P<kind>\w{1,32}) operation counts)";
 const Pattern kRasLevel =
     R"(^(?:(?P<ranks>\d{1,9}) ranks have|Rank \d+ has) (?:launched up to operation (?P<launched>\d{1,18})|not launched any))";
@@ -16,8 +16,10 @@ const Pattern kRasRank =
     R"(^Rank (?P<rank>\d{1,9}) .*?-- (?:GPU .* managed by process (?P<pid>\d{1,9}) on node (?P<node>\S{1,255}))?)";
 const Pattern kRasProcess = R"(^Process (?P<pid>\d{1,9}) on node (?P<node>\S{1,255}) managing GPU)";
 const Pattern kRasMissing = R"(^The missing ranks?: (?P<ranks>[\d,-]+))";
-const Pattern kRasDead = R"(^\d+ job process(?:es are| is) considered dead)";
-const Pattern kRasSilent = R"(^Missing communicator data from \d+ job process)";
+const Pattern kRasDead = R"(^(?P<lost>\d{1,9}) job process(?:es are| is) considered dead)";
+const Pattern kRasSilent = R"(^Missing communicator data from (?P<lost>\d{1,9}) job process)";
+const Pattern kRasFaction =
+    R"(^(?:(?P<ranks>\d{1,9}) ranks|Rank \d+) (?:ha(?:ve|s) status|reported) (?P<what>\w[\w ]{0,40}?)(?: --|$))";
 
 RasAnswer::Process ras_process(const Match& match) {
   return {words::to_number<int>(match["rank"]), match["node"], words::to_number<int>(match["pid"])};
@@ -45,15 +47,18 @@ bool RasLines::take(std::string_view text) {
 bool RasLines::take_heading(std::string_view text) {
   if (const std::optional<Match> match = text.starts_with('#') ? kRasGroup.find(text) : std::nullopt) {
     answer().groups.push_back({.hash = (*match)["hash"]});
-    list_ = (*match)["state"] == "INCOMPLETE" ? List::missing : List::none;
+    list_ = List::none;
+    if ((*match)["state"] == "INCOMPLETE") list_ = List::missing;
+    if ((*match)["state"] == "ERROR") list_ = List::error;
   } else if (text.starts_with("Communicator ranks have different") && !answer().groups.empty()) {
     kind_ = collective_kind(kRasCounts.capture(text, "kind"));
-    list_ = kRasCounts.occurs_in(text) ? List::level : List::none;
+    list_ = kRasCounts.occurs_in(text) ? List::level : List::state;
   } else if (text.find(" job process") == std::string_view::npos) {
-    if (text.find("ranks reported") != std::string_view::npos) list_ = List::none;
     return false;
   } else if (kRasDead.occurs_in(text) || kRasSilent.occurs_in(text)) {
     list_ = kRasDead.occurs_in(text) ? List::dead : List::silent;
+    const std::string lost = (list_ == List::dead ? kRasDead : kRasSilent).capture(text, "lost");
+    answer().lost += words::to_number<std::uint64_t>(lost).value_or(0);
   } else {
     return false;
   }
@@ -67,6 +72,8 @@ bool RasLines::take_member(std::string_view text) {
     return match.has_value();
   }
   RasAnswer::Group& group = answer().groups.back();
+  if (list_ == List::state || list_ == List::error)
+    return take_faction(text, list_ == List::state ? group.states : group.errors);
   const std::optional<Match> rank = kRasRank.find(text);
   if (list_ == List::missing) {
     if (rank) group.missing.push_back(ras_process(*rank));
@@ -82,6 +89,16 @@ bool RasLines::take_member(std::string_view text) {
                       words::to_number<std::uint64_t>((*level)["ranks"]).value_or(1)});
   if (rank && !levels.empty()) levels.back().named.push_back(ras_process(*rank));
   return level || rank;
+}
+
+bool RasLines::take_faction(std::string_view text, std::vector<RasAnswer::Faction>& factions) {
+  const std::optional<Match> faction = kRasFaction.find(text);
+  const std::optional<Match> rank = kRasRank.find(text);
+  if (faction)
+    factions.push_back(
+        {(*faction)["what"], words::to_number<std::uint64_t>((*faction)["ranks"]).value_or(1)});
+  if (rank && !factions.empty()) factions.back().named.push_back(ras_process(*rank));
+  return faction || rank;
 }
 
 // People paste only the part that matters.

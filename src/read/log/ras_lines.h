@@ -9,7 +9,8 @@ namespace gpudiag {
 class RasLines {
  public:
   static constexpr std::string_view kTriggers =
-      "Communicators... (|) MISMATCH|) INCOMPLETE|Communicator ranks have different|launched up to "
+      "Communicators... (|) MISMATCH|) INCOMPLETE|) ERROR|ranks have status|Communicator ranks have "
+      "different|launched up to "
       "operation|not launched any operations|"
       "managed by process|considered dead|Missing communicator data|managing GPU|The missing rank|ranks "
       "reported";
@@ -23,10 +24,11 @@ class RasLines {
 
  private:
   // What the processes that are listed next have in common.
-  enum class List { none, dead, silent, missing, level };
+  enum class List { none, dead, silent, missing, level, state, error };
 
   bool take_heading(std::string_view text);
   bool take_member(std::string_view text);
+  static bool take_faction(std::string_view text, std::vector<RasAnswer::Faction>& factions);
   RasAnswer& answer();
 
   std::vector<RasAnswer> answers_;

@@ -28,11 +28,15 @@ class WatchdogLines {
   };
 
   // Null where the line does not say which of the job's ranks it is.
-  Rank* rank_of(const LogLine& line, const Match& match, int run);
+  Rank* rank_of(std::string_view prefix, const Match& match, int run);
+  bool take_timeouts(const LogLine& line, int run);
+  void take_timeout(const Match& match, Rank& rank);
   bool take_frame(const LogLine& line);
 
   std::map<int, Rank> ranks_;
-  std::map<std::string, std::string> names_;  // Of the groups.
+  std::map<std::string, std::string> names_;                  // Of the groups.
+  std::map<std::pair<std::string, int>, const Rank*> seats_;  // Who has each rank within each group.
+  std::set<std::string> shared_names_;  // Two ranks have had one seat, so these name several groups.
   Rank* printing_its_stack_ = nullptr;
   int run_ = 0;
   bool is_muddled_ = false;  // Two processes have passed for one rank.
