@@ -104,7 +104,7 @@ void* driver_symbol(const char* name) {
 extern "C" {
 
 [[gnu::used]] Dlsym gpudiag_choose_dlsym(void* handle, const char* name) {
-  if (handle == RTLD_NEXT || name == nullptr || name[0] != 'c') return real_dlsym();
+  if (handle == RTLD_NEXT || name == nullptr || name[0] != 'c' || name[1] != 'u') return real_dlsym();
   if (is_hooked(name)) return dlsym_of_hooked;
   return is_a_product(name) ? dlsym_of_product : real_dlsym();
 }

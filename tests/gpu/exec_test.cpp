@@ -1,6 +1,7 @@
 // `exec` on a real driver. The tests of frameworks and launchers skip where those are not installed.
 #include "support/exec.h"
 #include "base/build_info.h"
+#include "gpu/frameworks.h"
 
 namespace gpudiag::test {
 namespace {
@@ -17,16 +18,6 @@ Execution exec_and_live(const Words& command, const Words& options = {}) {
 
 Execution run(const std::string& scenario, const Words& options = {}) {
   return exec(options, {guest(), scenario});
-}
-
-Words python(const std::string& scenario) {
-  return {"/usr/bin/env", "python3", installation::data() / "tests/gpu/frameworks.py", scenario};
-}
-
-bool has(const std::string& package) {
-  return run_command({"/usr/bin/env", "python3", "-c",
-                      "import importlib.util as u; exit(not u.find_spec('" + package + "'))"})
-             .status == 0;
 }
 
 TEST(Exec, names_the_launch_and_its_host_line_from_a_dump) {

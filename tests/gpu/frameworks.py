@@ -98,6 +98,16 @@ def torch_memory():
     torch.empty(1 << 42, dtype=torch.uint8, device="cuda")  # guilty
 
 
+def torch_leak():
+    """The cap keeps it to 1 GiB."""
+    torch, model, images = torch_model()
+    torch.cuda.set_per_process_memory_fraction((1 << 30) / torch.cuda.mem_get_info()[1])
+    kept = []
+    while True:
+        model(images)
+        kept.append(torch.zeros(32 << 20, dtype=torch.uint8, device="cuda"))  # guilty
+
+
 def cupy_index():
     import cupy
 
