@@ -26,12 +26,13 @@ def write_dumps(folder: Path, ranks: int) -> None:
 
 
 def write_log(folder: Path, ranks: int) -> None:
-    """Each rank that waits prints what a real one did."""
-    lines = [line for line in (SAMPLES / "absent.log").read_text().splitlines(True) if line.startswith("[rank0]")]
+    """Each rank prints what a real one did."""
+    lines = (SAMPLES / "absent.log").read_text().splitlines(True)
+    printed = ["".join(line for line in lines if line.startswith(f"[rank{real}]")) for real in (0, 1)]
     with (folder / "job.log").open("w") as log:
         for rank in range(ranks):
-            if rank != ABSENT:
-                log.write("".join(lines).replace("[rank0]", f"[rank{rank}]").replace("Rank 0]", f"Rank {rank}]"))
+            real = int(rank == ABSENT)
+            log.write(printed[real].replace(f"[rank{real}]", f"[rank{rank}]").replace(f"Rank {real}]", f"Rank {rank}]"))
 
 
 def write_reports(folder: Path, ranks: int) -> None:
