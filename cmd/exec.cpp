@@ -14,6 +14,8 @@
 namespace gpudiag::cmd {
 namespace {
 
+constexpr std::array kChecks = {"memory", "race", "sync", "uninit"};  // In the order of `Sanitize`.
+
 struct ExecFlags {
   ExecOptions options;
   std::string mode = "dump";
@@ -139,6 +141,7 @@ Subcommand add_exec(CLI::App& app, OutputOptions& output) {
   parser->footer(R"(Examples:
   gpudiag exec -- python train.py
   gpudiag exec --guard -- ./solver                     make silent overruns fault
+  gpudiag exec --sanitize race -- ./solver             find a race on shared memory
   gpudiag exec --scan-output -- make                   explain a compiler's crash
   gpudiag exec --stall-after 5m -- torchrun ...        around a launcher
   srun gpudiag exec --evidence ev/%j -- ./solver       under one; then: gpudiag explain ev/JOB
@@ -150,7 +153,7 @@ thread or address.
 The report goes to standard error. --output and --evidence take %h (host), %r (rank), %p (process), %j (job).
 
 Exit status: the program's, or 128+N for a signal (134 after a dump); 124 for a hang or a stall, 125 for gpudiag's own
-error, 126 or 127 when the program cannot be run.)");
+error, 126 or 127 when the program cannot be run. With --sanitize: 1 when that finds errors, 3 when it is not installed.)");
   const CLI::AsSizeValue size(false);
   parser->add_option("--mode", flags->mode, "`dump` or `trace` [dump]")
       ->check(CLI::IsMember({"dump", "trace"}).description(""))
@@ -183,6 +186,17 @@ error, 126 or 127 when the program cannot be run.)");
                    "Raise the device printf FIFO to this size, such as 64M")
       ->transform(size.description(""))
       ->type_name("SIZE");
+  parser
+      ->add_option_function<std::string>(
+          "--sanitize",
+          [flags](const std::string& name) {
+            flags->options.sanitize =
+                static_cast<Sanitize>(std::ranges::find(kChecks, name) - kChecks.begin());
+          },
+          "Run it under compute-sanitizer, which is slow, to check `memory`, `race`, `sync` or `uninit`")
+      ->check(CLI::IsMember(std::vector<std::string>(kChecks.begin(), kChecks.end())).description(""))
+      ->excludes("--mode")
+      ->type_name("CHECK");
   parser->add_flag("--no-values", flags->options.no_values,
                    "Quote nothing of the program's data, such as the index that was out of range");
   parser

@@ -36,7 +36,8 @@ using SourceMap = std::vector<std::pair<std::string, std::string>>;
 enum class Status { pass, warn, fail, unknown, skipped };
 
 // CUPTI and core dumps exclude each other in one process.
-enum class Mode { dump, trace };
+// Under `sanitize`, compute-sanitizer watches the program, and nothing is recorded.
+enum class Mode { dump, trace, sanitize };
 
 // How a supervised process ended.
 struct Outcome {

@@ -30,6 +30,8 @@ struct RunOptions {
   std::vector<std::string> compilers;  // For `compiler-crash`, in place of those on the PATH.
 };
 
+enum class Sanitize { memory, race, sync, uninit };
+
 struct ExecOptions {
   std::vector<std::string> command;
   Mode mode = Mode::dump;
@@ -54,11 +56,18 @@ struct ExecOptions {
   bool abort_at_fault = true;
   bool preserve_status = false;  // It ends with its own status.
   std::optional<std::chrono::milliseconds> stall_after;
-  bool no_values = false;  // No finding quotes the program's data.
+  bool no_values = false;            // No finding quotes the program's data.
+  std::optional<Sanitize> sanitize;  // It runs under compute-sanitizer, in place of any `mode`.
 };
 
 // `exec` exits as `timeout` does, where it does not exit as its program did.
-enum ExecStatus { kExecHang = 124, kExecOwnError = 125, kExecCannotRun = 126, kExecNotFound = 127 };
+enum ExecStatus {
+  kExecNoSanitizer = 3,
+  kExecHang = 124,
+  kExecOwnError = 125,
+  kExecCannotRun = 126,
+  kExecNotFound = 127
+};
 
 struct Executed {
   Report report;

@@ -82,6 +82,7 @@ struct Program {
   std::optional<double> started_at;
   std::string host;
   std::optional<double> stalled_seconds;  // gpudiag ended it, since it had done nothing for this long.
+  std::string sanitizer;                  // The tool of compute-sanitizer's that it ran under.
 };
 
 struct Report {

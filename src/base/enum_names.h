@@ -28,7 +28,7 @@ constexpr auto names(Collective::Stage /*tag*/) {
   return name_list("unknown", "called", "queued", "started", "ended");
 }
 constexpr auto names(Level /*tag*/) { return name_list("passive", "quick", "deep"); }
-constexpr auto names(Mode /*tag*/) { return name_list("dump", "trace"); }
+constexpr auto names(Mode /*tag*/) { return name_list("dump", "trace", "sanitize"); }
 constexpr auto names(ProcessResult::State /*tag*/) {
   return name_list("finished", "failed", "ended", "waiting", "running");
 }

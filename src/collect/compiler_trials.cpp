@@ -41,16 +41,6 @@ Words words_of(const std::string& compiler) {
   return all;
 }
 
-bool is_program(const std::string& name) {
-  const auto runs = [](const fs::path& path) {
-    return type_of(path) == fs::file_type::regular && access(path.c_str(), X_OK) == 0;
-  };
-  const char* path = std::getenv("PATH");
-  if (name.find('/') != std::string::npos) return runs(name);
-  return std::ranges::any_of(words::split(path != nullptr ? path : "", ':'),
-                             [&](const fs::path& folder) { return runs(folder / name); });
-}
-
 class Bench {
  public:
   Bench(const RunOptions& options, const Gpu* gpu, EnvironmentChanges environment, fs::path scratch)

@@ -14,6 +14,7 @@
 #include "collect/child/process_tree.h"
 #include "collect/node/node_survey.h"
 #include "collect/output/output_scan.h"
+#include "collect/sanitizer.h"
 #include "collect/watch/hangs.h"
 #include "collect/watch/rank_stacks.h"
 #include "collect/watch/watch.h"
@@ -118,13 +119,7 @@ class Execution {
     static_cast<void>(
         write_job(folder_, job_));  // A disk that has filled up since is no reason not to start.
 
-    const std::error_code code =
-        program_.start(options_.command, watch_->environment(), [&] { return output_scan_.redirect(); });
-    if (code) {
-      job_.program.outcome = {.ending = Outcome::Ending::not_started,
-                              .start_error = file_error("run", options_.command[0], code).message};
-      return conclude(code == std::errc::no_such_file_or_directory ? kExecNotFound : kExecCannotRun);
-    }
+    if (const std::optional<int> failure = start_program()) return conclude(*failure);
     while (!program_.outcome()) {
       wait_and_look();
       collect_the_ended();
@@ -150,6 +145,29 @@ class Execution {
   [[nodiscard]] bool has_evidence() const { return has_evidence_; }
 
  private:
+  // The status to exit with, if it could not be started.
+  std::optional<int> start_program() {
+    const auto not_started = [&](const Error& why, int status) {
+      job_.program.outcome = {.ending = Outcome::Ending::not_started, .start_error = why.message};
+      return status;
+    };
+    std::vector<std::string> command = options_.command;
+    if (const std::optional<Sanitize> check = options_.sanitize) {
+      job_.program.sanitizer = sanitizer_tool(*check);
+      const Result<std::vector<std::string>> words =
+          sanitizer_command(*check, folder_ / kSanitizerLog);
+      if (!words) return not_started(words.error(), kExecNoSanitizer);
+      // Otherwise the error below is about the program itself.
+      if (is_program(command[0])) command.insert(command.begin(), words->begin(), words->end());
+    }
+    const std::error_code code = program_.start(
+        command, options_.sanitize ? sanitizer_environment(*options_.sanitize) : watch_->environment(),
+        [&] { return output_scan_.redirect(); });
+    if (!code) return std::nullopt;
+    return not_started(file_error("run", command[0], code),
+                       code == std::errc::no_such_file_or_directory ? kExecNotFound : kExecCannotRun);
+  }
+
   void wait_and_look() {
     std::array<pollfd, 2> sources = {{{program_.descriptor(), POLLIN, 0}, {watch_->descriptor(), POLLIN, 0}}};
     poll(sources.data(), sources.size(), kTick.count());
@@ -305,7 +323,10 @@ class Execution {
   Executed conclude(int status) {
     const Outcome& outcome = job_.program.outcome.value();
     program_.relay_signals(true);
-    keep_output(output_scan_.finish([&] { return program_.is_asked_to_end(); }), options_.command, job_);
+    std::optional<LogEvidence> output = output_scan_.finish([&] { return program_.is_asked_to_end(); });
+    if (options_.sanitize && outcome.ending != Outcome::Ending::not_started)
+      output = with_sanitizer_log(folder_ / kSanitizerLog, std::move(output));
+    keep_output(std::move(output), options_.command, job_);
     std::vector<JobProcess> processes = watch_->collector().processes();
     const bool failed =
         !outcome.succeeded() && outcome.signal != SIGINT && outcome.ending != Outcome::Ending::not_started;
@@ -363,7 +384,12 @@ class Execution {
 }  // namespace
 
 Result<Executed> exec_program(const ExecOptions& options) {
-  const Mode mode = usable_mode(options.mode);
+  if (options.sanitize && (options.hang_after || options.stall_after || options.guard_alignment ||
+                           options.printf_fifo_bytes || !options.abort_at_fault))
+    return Error{
+        "under `--sanitize` nothing is recorded, so hangs, guards, the printf FIFO and `--on-fault` are not "
+        "to be had"};
+  const Mode mode = options.sanitize ? Mode::sanitize : usable_mode(options.mode);
   if (const Result<> installed = check_recorder(mode); !installed) return installed.error();
   const Result<fs::path> output = output_path(options);
   if (!output) return output.error();

@@ -101,6 +101,7 @@ bool is_part_of(FolderKind kind, const fs::path& entry) {
              name.starts_with(process_file::kDump) || name.ends_with(".check") || name.ends_with(".part");
     case FolderKind::job:
       return name.starts_with(job_file::kJob) || name == job_file::kXids || name == job_file::kReport ||
+             name == kSanitizerLog ||
              (is_folder && (name == job_file::kIncoming || name.starts_with(job_file::kProcessPrefix)));
     case FolderKind::bundle:
       return name == kBundleReport || name == kBundleManifest || name == "summary.md" ||

@@ -72,6 +72,7 @@ std::string decoded(std::string_view form, const std::string& text) {
   if (form == "driver") return driver_for(text);
   if (form == "ptx") return cuda_of_ptx(text);
   if (form == "toolkit") return toolkits_for(architecture_in(text));
+  if (form == "lower") return words::lower(text);
   if (form == "ib") return infiniband_status(text);
   if (form == "seconds") return fmt::format("{} s", words::to_number<std::uint64_t>(text).value_or(0) / 1000);
   return text;

@@ -15,6 +15,7 @@ namespace gpudiag {
 //   ptx        8.4 is "CUDA 12.4"
 //   toolkit    compute_89 is "CUDA 11.8 or later"
 //   ib         12 is what that status of an InfiniBand transfer means
+//   lower      Read is "read"
 //   seconds    600000, in milliseconds, is "600 s"
 std::string filled(std::string_view text, const Captures& captures);
 

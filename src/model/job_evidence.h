@@ -7,6 +7,9 @@
 
 namespace gpudiag {
 
+// In the evidence folder of `exec --sanitize`, and in the quotes from it.
+inline constexpr std::string_view kSanitizerLog = "sanitizer.log";
+
 // What `exec` knows of its program as a whole.
 struct Job {
   std::string tool_version;

@@ -113,6 +113,7 @@ std::string kind_of(const LogEvent& event) {
   for (const std::string* text :
        {&facts.name, &facts.gpu, &facts.file, &facts.condition, &facts.stage, &facts.source, &facts.headline})
     kind.append("\n").append(*text);
+  if (facts.file.empty()) kind += facts.function;  // Code without lines has only that for a place.
   const bool has_only_its_words = event.role == Role::host_failure || event.role == Role::aftermath ||
                                   code::kUnrecognisedError == event.code;
   if (has_only_its_words && facts.gpu.empty()) {

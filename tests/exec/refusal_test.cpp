@@ -58,7 +58,7 @@ TEST_F(ExecRefusal, ignores_an_error_that_a_library_went_on_from) {
 }
 
 TEST_F(ExecRefusal, says_what_to_try_when_a_program_fails_and_nothing_was_found) {
-  EXPECT_THAT(run("start good wait exit=1").saved.verdict.summary, HasSubstr("racecheck"));
+  EXPECT_THAT(run("start good wait exit=1").saved.verdict.summary, HasSubstr("`--sanitize race`"));
 }
 
 TEST_F(ExecRefusal, names_the_allocation_that_ended_the_program) {

@@ -1,6 +1,6 @@
 // A log beside a recording that says only that a kernel failed.
 #include "diagnose/pipeline.h"
-#include "knowledge/codes.h"
+#include "knowledge/cuda_errors.h"
 #include "support/logs.h"
 
 namespace gpudiag::test {
@@ -41,6 +41,15 @@ TEST(RecordedFailure, takes_its_cause_from_the_log_and_keeps_its_launches) {
     EXPECT_EQ(root.knock_on_errors.at(0).line, 9U);
     EXPECT_THAT(report.verdict.summary, HasSubstr("as the log says"));
   }
+}
+
+TEST(RecordedFailure, of_an_assert_takes_its_condition_and_its_advice_from_the_log) {
+  const Finding dumped{.code = code::kDeviceAssert, .help = {std::string(find_cuda_error(710)->help)}};
+  LogEvent logged = cause(code::kDeviceAssert);
+  logged.facts.condition = "srcIndex < srcSelectDimSize";
+  const Finding finding = with_log({dumped}, logged).findings.at(0);
+  EXPECT_EQ(finding.assertion, logged.facts.condition);
+  EXPECT_THAT(finding.help.at(0), HasSubstr("embedding's rows"));
 }
 
 TEST(RecordedFailure, stays_apart_from_a_cause_that_may_lie_in_another_process) {

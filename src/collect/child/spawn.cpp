@@ -3,10 +3,13 @@
 #include <fcntl.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 
 #include "base/descriptor.h"
+#include "base/files.h"
+#include "base/words.h"
 
 namespace gpudiag {
 namespace {
@@ -60,6 +63,16 @@ Spawned spawn(std::vector<std::string> command, const EnvironmentChanges& change
   if (read(from_child.get(), &error, sizeof error) <= 0) return {pid};  // Closed by a successful exec.
   waitpid(pid, nullptr, 0);
   return {.error = {error, std::generic_category()}};
+}
+
+bool is_program(const std::string& name) {
+  const auto runs = [](const fs::path& path) {
+    return type_of(path) == fs::file_type::regular && access(path.c_str(), X_OK) == 0;
+  };
+  const char* path = std::getenv("PATH");
+  if (name.find('/') != std::string::npos) return runs(name);
+  return std::ranges::any_of(words::split(path != nullptr ? path : "", ':'),
+                             [&](const fs::path& folder) { return runs(folder / name); });
 }
 
 Outcome outcome_of(int status) {

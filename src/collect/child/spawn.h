@@ -27,6 +27,9 @@ struct Spawned {
 Spawned spawn(std::vector<std::string> command, const EnvironmentChanges& changes,
               const std::function<bool()>& prepare);
 
+// Whether `spawn` would find it.
+bool is_program(const std::string& name);
+
 // From what waitpid gave.
 Outcome outcome_of(int status);
 

@@ -19,6 +19,18 @@ std::string watched_text(const Program& program) {
                      program.processes == 1 ? "" : "es", name_of(program.mode));
 }
 
+void add_sanitizers_extent(const Program& program, JobAccount& job) {
+  const std::string found = fmt::format("compute-sanitizer's {} reported no error", program.sanitizer);
+  if (!program.outcome || !program.outcome->succeeded()) {
+    const std::string ending = program.outcome ? words::ending(*program.outcome) : "has not ended";
+    job.doubts.push_back({Status::unknown, fmt::format("the program {}; {}", ending, found)});
+  } else if (!std::ranges::all_of(job.files.missing, &Gap::harmless)) {
+    job.doubts.push_back({Status::unknown, found + ", but it may not have checked everything"});
+  } else {
+    job.assurance = found + "; its other tools were not run";
+  }
+}
+
 // How far the lack of a finding goes: to a pass, or only to a doubt.
 void add_extent(const Program& program, JobAccount& job) {
   const bool whole = std::ranges::all_of(job.files.missing, &Gap::harmless);
@@ -30,7 +42,7 @@ void add_extent(const Program& program, JobAccount& job) {
     constexpr std::string_view kNext =
         "; races, reads of memory that was never set, and small overruns raise no fault and were not "
         "watched: for a "
-        "wrong result, try `--guard`, then `compute-sanitizer --tool racecheck` and `--tool initcheck`";
+        "wrong result, try `--guard`, then `--sanitize race` and `--sanitize uninit`";
     const bool may_have_a_wrong_result =
         program.launches != 0 && program.outcome && program.outcome->exit_status;
     job.doubts.push_back(
@@ -106,7 +118,8 @@ void describe(JobAccount& job, Diagnosis& diagnosis) {
 void claim_job_findings(const Evidence& /*evidence*/, Diagnosis& diagnosis) {
   if (diagnosis.is_fleet) diagnosis.report.evidence.emplace();
   for (JobAccount& job : diagnosis.jobs) {
-    if (job.program) add_extent(*job.program, job);
+    if (job.program)
+      (job.program->mode == Mode::sanitize ? add_sanitizers_extent : add_extent)(*job.program, job);
     if (diagnosis.is_fleet) add_to_fleet(job, diagnosis);
     for (const Finding& finding : job.findings) {
       Claim& claim = diagnosis.claims.emplace_back(claim_in(job, finding));

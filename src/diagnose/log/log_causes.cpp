@@ -73,6 +73,8 @@ bool is_the_same_failure(const PlacedEvent& cause, const PlacedEvent& event) {
     return (kCompilerKilled == event.code || !differ_in(cause, event, &LogFacts::source)) &&
            are_near(cause, event);
   if (event.role != Role::cause) return true;
+  if (cause.facts.file.empty() && event.facts.file.empty() && differ_in(cause, event, &LogFacts::function))
+    return false;
   return !differ_in(cause, event, &LogFacts::name) && !differ_in(cause, event, &LogFacts::condition) &&
          !differ_in(cause, event, &LogFacts::file) && !differ_in(cause, event, &LogFacts::line);
 }

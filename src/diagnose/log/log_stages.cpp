@@ -26,10 +26,12 @@ void add_output(const Job& job, const LogEvidence& output, JobAccount& part) {
     Finding& finding = found.finding;
     if (!found.job) {
       if (found.repeats_a_report) continue;  // Another rank's gpudiag wrote it.
-      if (!has_failed(job) && !outlasts_success(finding)) continue;
+      // The program has not seen what the sanitizer wrote, so its success says nothing of that.
+      const bool is_past = !has_failed(job) && !(finding.log && finding.log->file == kSanitizerLog);
+      if (is_past && !outlasts_success(finding)) continue;
       if (finding.host.empty() && (job.rank || !finding.rank)) finding.host = job.host;
       if (!finding.rank && !code::is_wait(finding.code)) finding.rank = job.rank;
-      finding.warning |= !has_failed(job);
+      finding.warning |= is_past;
     }
     part.findings.push_back(std::move(finding));
   }

@@ -5,6 +5,10 @@ namespace gpudiag::log_rules {
 
 // clang-format off
 #define SANITIZER R"(========= +)"
+#define LEVEL R"((?:(?:Error|ERROR|Warning|WARNING|WARN): )?(?:\([\w ]+\) )?)"
+// A place in a kernel, as it is written today, and as older releases wrote it.
+#define PLACE R"((?P<function>.+?)\+0x[0-9a-f]+(?: in (?P<file>\S+):(?P<line>\d+))?)"
+#define OLD_PLACE R"(0x[0-9a-f]+ in (?P<file>[^\s:]+):(?P<line>\d+):(?P<function>.+))"
 
 std::vector<Message> sanitizer() {
   using enum Blame;
@@ -18,11 +22,20 @@ std::vector<Message> sanitizer() {
     {"========= ", SANITIZER R"((?i:(?:Warp )?(?:illegal instruction|invalid PC)))", cause, kIllegalInstruction, application, "a kernel ran an illegal instruction"},
     {"========= ", SANITIZER R"((?:Trace/breakpoint trap))", cause, kDeviceTrap, application, "a kernel gave up with a trap"},
     {"========= ", SANITIZER R"(Uninitialized __(?P<space>global|shared)__ memory (?P<access>read) of size (?P<size>\d+))", cause, kUninitialisedMemory, application, "a kernel read {space} memory that nothing had written"},
-    {"========= ", SANITIZER R"((?:(?:Error|ERROR|Warning|WARN): )?(?:\([\w ]+\) )?(?:Race reported between|Potential \w+ hazard detected))", cause, kDataRace, application, "threads of a block race on shared memory"},
-    {"========= ", SANITIZER R"((?:Barrier error detected|Deadlock detected in Cuda::barrier))", cause, kDataRace, application, "not all the threads that should meet at a barrier did"},
+    {"========= ", SANITIZER LEVEL R"(Race reported between (?P<first>Read|Write) access at )" OLD_PLACE, cause, kDataRace, application, "a kernel has a {first:lower} of shared memory that races with other threads"},
+    {"========= ", SANITIZER LEVEL R"(Race reported between (?P<first>Read|Write) access at )" PLACE, cause, kDataRace, application, "a kernel has a {first:lower} of shared memory that races with other threads"},
+    {"========= ", SANITIZER LEVEL R"((?:Race reported between|Potential \w+ hazard detected(?: at \w+ \w+ in block \((?P<block>[\d,]+)\))?))", cause, kDataRace, application, "a kernel has threads that race on shared memory"},
+    {"========= ", SANITIZER R"(and (?P<other>Read|Write) access at .* in (?P<place>[^\s:]+:\d+))", detail, {}, none, "it races with the {other:lower} at {place}"},
+    {"========= ", SANITIZER R"((?P<side>Read|Write) Thread \((?P<thread>[\d,]+)\) at (?P<function>.+?)\+0x[0-9a-f]+ in (?P<file>\S+):(?P<line>\d+))", detail, {}, none, "thread ({thread}) has a {side:lower} at {file}:{line}"},
+    {"========= ", SANITIZER R"(Barrier error detected\. Divergent thread\(s\) in (?P<scope>block|warp))", cause, kDataRace, application, "a kernel has a barrier that not all the threads of a {scope} reach", "move the barrier out of the branch, so that every thread that it waits for comes to it"},
+    {"========= ", SANITIZER R"(Barrier error detected(?:\. (?P<why>Invalid arguments|Missing \w+))?)", cause, kDataRace, application, "a kernel misused a barrier: {why}", "check that its mask or its count names the threads that come to it, and that it is set up before its first use"},
+    {"========= ", SANITIZER R"(Deadlock detected in (?:.*? in block \((?P<block>[\d,]+)\).*? at )" PLACE ")?", cause, kDataRace, application, "a kernel waits at a barrier for threads that never come", "check that every thread that the barrier waits for comes to it"},
+    {"========= ", SANITIZER R"(Host API (?:uninitialized )?memory access)", cause, kCallFailed, application, "a copy or a memset went outside its allocation", "compare the call's address and size with what was allocated, and with what was filled"},
+    {"========= ", SANITIZER R"(Uninitialized access .*on access by (?P<call>\w+))", detail, kUninitialisedMemory, application, "`{call}` read GPU memory that nothing had written, which may be only the padding of a struct"},
     {"========= ", SANITIZER R"((?:Malloc/Free [Ee]rror encountered ?: )?(?P<how>Double free|Invalid pointer to free|Heap corruption))", cause, kIllegalAddress, application, "a kernel misused `free` ({how})"},
     {"========= ", SANITIZER R"(Warp assert)", cause, kDeviceAssert, application, "a kernel failed an assert"},
     {"========= ", SANITIZER R"(at (?:0x[0-9a-f]+ in )?(?P<file>[^\s:]+):(?P<line>\d+):(?P<function>.+))", detail},
+    {"========= ", SANITIZER R"((?:at 0x[0-9a-f]+$|Device Frame: ?NVIDIA Internal))", detail},  // They name nothing.
     {"========= ", SANITIZER R"(at (?:0x[0-9a-f]+ in )?(?P<function>.+?)(?:[+:]0x[0-9a-f]+)?(?: in (?P<file>\S+):(?P<line>\d+))?$)", detail},
     {"========= ", SANITIZER R"(by thread \((?P<thread>[\d,]+)\) in block \((?P<block>[\d,]+)\))", detail},
     {"========= ", SANITIZER R"((?:Address|Access (?:at|to)) 0x(?P<address>[0-9a-f]+) is misaligned)", detail, kMisalignedAddress, application, "a kernel accessed a misaligned address"},
@@ -30,6 +43,8 @@ std::vector<Message> sanitizer() {
     {"========= ", SANITIZER R"(and is (?P<where>.* allocation .*))", detail, {}, none, "the address is {where}"},
     {"========= ", SANITIZER R"(Device Frame: ?(?P<caller>.+?)(?:\+0x| \[0x| in \S+:\d+$|$))", detail},
     {"========= ", SANITIZER R"(Leaked (?P<leaked>[\d,]+) bytes)", warning, kOutOfMemory, application, "the program never freed {leaked} bytes of GPU memory", "free what compute-sanitizer lists"},
+    {"========= ", SANITIZER LEVEL R"((?P<why>Internal Sanitizer Error|Device not supported|GPU debugging features are disabled|Detected overflow of tracked|No attachable process found|Target application terminated before first instrumented API call|CUDA initialized before the Sanitizer|Confidential compute mode detected|CUDA Dynamic Parallelism is not supported))", symptom, kIncomplete, undetermined, "compute-sanitizer did not check all of the program: {why}", "see that line for the reason; its silence proves nothing until that is mended"},
+    {"========= ", SANITIZER LEVEL R"(process didn't terminate successfully)", host_failure},
     {"========= ", SANITIZER R"((?:ERROR|RACECHECK) SUMMARY: (?P<errors>[1-9]\d*) )", symptom, kUnrecognisedError, undetermined, "compute-sanitizer counted errors ({errors}) that no rule knows, or that are not in this log"},
   };
 }

@@ -37,6 +37,7 @@ void fields(auto& field, Is<Program> auto& program) {
   field("gpus", program.gpus);
   field("started_at", program.started_at);
   field("stalled_seconds", program.stalled_seconds);
+  field("sanitizer", program.sanitizer);
 }
 
 void fields(auto& field, Is<Collective> auto& call) {
