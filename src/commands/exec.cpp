@@ -154,8 +154,7 @@ class Execution {
     std::vector<std::string> command = options_.command;
     if (const std::optional<Sanitize> check = options_.sanitize) {
       job_.program.sanitizer = sanitizer_tool(*check);
-      const Result<std::vector<std::string>> words =
-          sanitizer_command(*check, folder_ / kSanitizerLog);
+      const Result<std::vector<std::string>> words = sanitizer_command(*check, folder_ / kSanitizerLog);
       if (!words) return not_started(words.error(), kExecNoSanitizer);
       // Otherwise the error below is about the program itself.
       if (is_program(command[0])) command.insert(command.begin(), words->begin(), words->end());

@@ -67,6 +67,15 @@ TEST(SavedHang, keeps_the_dumps_of_two_jobs_apart) {
   EXPECT_EQ(report.findings[1].code, "collective-mismatch");
 }
 
+TEST(SavedHang, keeps_the_logs_of_two_jobs_apart) {
+  const Report report =
+      gpudiag({"explain", "--json", collectives("absent.log"), collectives("mismatch.log")}).report();
+  EXPECT_EQ(report.findings.size(), 2U);
+  EXPECT_THAT(report.findings.at(0).log.value().file, testing::EndsWith("absent.log"));
+  EXPECT_EQ(report.findings.at(0).cause, "never-came");
+  EXPECT_EQ(report.findings.at(1).cause, "different-kinds");
+}
+
 TEST(SavedHang, is_read_from_an_archive) {
   const ScratchFolder folder = scratch();
   run_command({"/usr/bin/env", "tar", "-czf", folder.path() / "dumps.tgz", "-C",

@@ -68,14 +68,16 @@ class Hang {
     return finding;
   }
 
-  [[nodiscard]] std::optional<Finding> by_watchdogs() const {
+  // Where the logs are of several jobs, it gives nothing, and puts each one's hang into `apart`, by its file.
+  std::optional<Finding> by_watchdogs(std::map<std::string, Finding>& apart) const {
     if (timeout_ == nullptr) return std::nullopt;
     const auto jobs = by_job(watchdogs_of(job_), [](const RankRecord& record) { return record.file; });
-    for (const std::vector<const RankRecord*>& records : jobs) {
-      if (jobs.size() > 1 && records[0]->file != timeout_->log.value().file) continue;
+    for (const RankRecords& records : jobs) {
       const Parties parties = parties_in(records, Parties::Source::watchdog, job_);
-      if (std::optional<Finding> finding = mismatch_finding(parties)) return finding;
-      return waiting_finding(parties, wait_graph(parties));
+      std::optional<Finding> finding = mismatch_finding(parties);
+      if (!finding) finding = waiting_finding(parties, wait_graph(parties));
+      if (jobs.size() == 1) return finding;
+      if (finding) apart.emplace(records[0]->file, std::move(*finding));
     }
     return std::nullopt;
   }
@@ -198,6 +200,17 @@ void add_host_checks(const JobAccount& job, Finding& finding) {
         fmt::format("the GPUs of {} pass the passive checks", compact_hosts(hosts[false])));
 }
 
+// The hang takes the place of that log's timeout, unless a failure has explained that already.
+void explain_timeout_in(const std::string& file, Finding hang, JobAccount& job) {
+  const auto timeout = std::ranges::find_if(job.findings, [&](const Finding& finding) {
+    return finding.log && finding.log->file == file && code::kCollectiveTimeout == finding.code;
+  });
+  if (timeout == job.findings.end()) return;
+  hang.log = std::move(timeout->log);
+  hang.knock_on_errors = std::move(timeout->knock_on_errors);
+  *timeout = std::move(hang);
+}
+
 bool names_a_cause(const std::optional<Finding>& finding) {
   return finding && (finding->rank || finding->pid || finding->blame == Blame::application ||
                      finding->cause == kAllCame);
@@ -226,10 +239,12 @@ void explain_hangs(const Evidence& evidence, Diagnosis& diagnosis) {
       if (names_a_cause(finding) || !job.hang) job.hang = std::move(finding);
     };
     if (!names_a_cause(job.hang) && has_dumps) try_next(of_dumps[0]);
-    if (!names_a_cause(job.hang)) try_next(hang.by_watchdogs());
+    std::map<std::string, Finding> of_other_jobs;
+    if (!names_a_cause(job.hang)) try_next(hang.by_watchdogs(of_other_jobs));
     if (!names_a_cause(job.hang)) try_next(hang.by_ras());
     if (!names_a_cause(job.hang)) try_next(hang.by_stacks());
     if (job.hang && job.hang->cause == kAllCame) add_host_checks(job, *job.hang);
+    for (auto& [file, finding] : of_other_jobs) explain_timeout_in(file, std::move(finding), job);
   }
 }
 
