@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <utility>
 
-#include "preload/assembly.h"
-#include "preload/own_definition.h"
+#include "preload/import_slots.h"
 #include "preload/tap.h"
+#include "recorder/loaded_module.h"
 
 namespace gpudiag::preload {
 namespace {
@@ -17,7 +19,6 @@ using Status = int;
 using Data = const void*;
 using Stride = long long;
 constexpr Status kSuccess = 0;
-constexpr Status kNotInitialized = 1;
 constexpr int kAsStored = 0;  // CUBLAS_OP_N
 
 struct Operand {
@@ -89,10 +90,15 @@ format::Matrices batched(Data /*handle*/, int transa, int transb, int m, int n, 
                      {c, Type, ldc, stride_c});
 }
 
-template <typename... Choices>
+format::Matrices sgemm_ex(Data /*handle*/, int transa, int transb, int m, int n, int k, Data /*alpha*/,
+                          Data a, int type_a, int lda, Data b, int type_b, int ldb, Data /*beta*/, Data c,
+                          int type_c, int ldc) {
+  return matrices_of({transa, transb, m, n, k}, {a, type_a, lda}, {b, type_b, ldb}, {c, type_c, ldc});
+}
+
 format::Matrices gemm_ex(Data /*handle*/, int transa, int transb, int m, int n, int k, Data /*alpha*/, Data a,
                          int type_a, int lda, Data b, int type_b, int ldb, Data /*beta*/, Data c, int type_c,
-                         int ldc, Choices... /*of_the_method*/) {
+                         int ldc, int /*compute_type*/, int /*algorithm*/) {
   return matrices_of({transa, transb, m, n, k}, {a, type_a, lda}, {b, type_b, ldb}, {c, type_c, ldc});
 }
 
@@ -108,18 +114,80 @@ bool overruns_a_guard(const format::Matrix& matrix) {
   return matrix.room_bytes != 0 && format::spanned_bytes(matrix) > static_cast<double>(matrix.room_bytes);
 }
 
-template <const char* const& Symbol, auto Describe>
-struct ProductHook;
+bool lies_in_cublas(const void* function) {
+  const char* file = recorder::module_holding(reinterpret_cast<std::uintptr_t>(function)).name;
+  return file != nullptr && std::string_view(file).find("libcublas") != std::string_view::npos;
+}
 
-template <const char* const& Symbol, typename... Arguments, format::Matrices (*Describe)(Arguments...)>
-struct ProductHook<Symbol, Describe> {
-  static Status call(Arguments... arguments) {
-    const auto own =
-        reinterpret_cast<decltype(&call)>(definition_behind(__builtin_return_address(0), Symbol));
-    if (own == nullptr) return kNotInitialized;
+// One module's way to one function. Two modules may be bound to two copies of cuBLAS.
+struct Route {
+  ImportSlot slot;
+  std::atomic<void*> function = nullptr;
+  void* lazy_stub = nullptr;  // What the slot first held, if that leads to the loader.
+};
+
+#ifdef __x86_64__
+constexpr bool kCanCallLazyStub = true;
+#else
+constexpr bool kCanCallLazyStub = false;  // Arm's expects the slot's address in a register.
+#endif
+
+constexpr std::size_t kMostRoutes = 16;  // To each function. Further modules are left alone.
+
+// Each `Describe` stands for one function of cuBLAS's.
+template <auto Describe>
+class ProductHook;
+
+template <typename... Arguments, format::Matrices (*Describe)(Arguments...)>
+class ProductHook<Describe> {
+ public:
+  static void install(const char* symbol, const ImportSlot& slot) {
+    constexpr auto kHooks = hooks(std::make_index_sequence<kMostRoutes>());
+    const auto is_usable = [&](const Route& route) {
+      return route.slot.place == slot.place || route.slot.place == nullptr;
+    };
+    const auto route = std::ranges::find_if(routes, is_usable);
+    if (route == routes.end() || (slot.is_lazy && !kCanCallLazyStub)) return;
+    void* hook = reinterpret_cast<void*>(kHooks.at(static_cast<std::size_t>(route - routes.begin())));
+    void* function = slot.function();
+    // A slot that has changed is a new module's, or another tool has hooked it and will call our hook.
+    if (route->slot.place != nullptr && !slot.is_lazy && !lies_in_cublas(function)) return;
+    name = symbol;
+    route->slot = slot;
+    route->lazy_stub = slot.is_lazy ? function : nullptr;
+    route->function = function;
+    slot.redirect(hook);
+  }
+
+ private:
+  using Function = Status (*)(Arguments...);
+
+  template <std::size_t... Index>
+  static constexpr std::array<Function, kMostRoutes> hooks(std::index_sequence<Index...> /*all*/) {
+    return {call_by_route<Index>...};
+  }
+
+  template <std::size_t Index>
+  static Status call_by_route(Arguments... arguments) {
+    return call(routes[Index], call_by_route<Index>, arguments...);
+  }
+
+  [[gnu::noinline]] static Status call(Route& route, Function hook, Arguments... arguments) {
+    void* function = route.function;
+    const Status status = record(reinterpret_cast<Function>(function), arguments...);
+    if (function != route.lazy_stub) return status;
+    // The loader has now put the real function in the hook's place.
+    if (void* bound = route.slot.function(); bound != reinterpret_cast<void*>(hook)) {
+      route.function = bound;
+      route.slot.redirect(reinterpret_cast<void*>(hook));
+    }
+    return status;
+  }
+
+  static Status record(Function own, Arguments... arguments) {
     recorder::Listener* listener = recording_listener();
     if (listener == nullptr) return own(arguments...);
-    const recorder::ProductCall product{Symbol, Describe(arguments...)};
+    const recorder::ProductCall product{name, Describe(arguments...)};
     listener->inside_product(&product);
     const Status status = own(arguments...);
     listener->inside_product(nullptr);
@@ -127,43 +195,40 @@ struct ProductHook<Symbol, Describe> {
       listener->product_overran(product);
     return status;
   }
+
+  static constinit inline std::atomic<const char*> name = nullptr;
+  static constinit inline std::array<Route, kMostRoutes> routes;
 };
 
-constexpr auto kSgemmEx = gemm_ex<>;
-constexpr auto kGemmEx = gemm_ex<int, int>;
+struct KnownProduct {
+  const char* symbol;
+  void (*install)(const char* symbol, const ImportSlot& slot);
+};
 
-// clang-format off
-#define GPUDIAG_PRODUCTS(X) \
-  X(cublasHgemm, gemm<CUDA_R_16F>) \
-  X(cublasSgemm_v2, gemm<CUDA_R_32F>) \
-  X(cublasDgemm_v2, gemm<CUDA_R_64F>) \
-  X(cublasCgemm_v2, gemm<CUDA_C_32F>) \
-  X(cublasZgemm_v2, gemm<CUDA_C_64F>) \
-  X(cublasHgemmStridedBatched, batched<CUDA_R_16F>) \
-  X(cublasSgemmStridedBatched, batched<CUDA_R_32F>) \
-  X(cublasDgemmStridedBatched, batched<CUDA_R_64F>) \
-  X(cublasCgemmStridedBatched, batched<CUDA_C_32F>) \
-  X(cublasZgemmStridedBatched, batched<CUDA_C_64F>) \
-  X(cublasSgemmEx, kSgemmEx) \
-  X(cublasGemmEx, kGemmEx) \
-  X(cublasGemmStridedBatchedEx, batched_ex)
-// clang-format on
-
-// NOLINTBEGIN(readability-identifier-naming, bugprone-macro-parentheses)
-#define DEFINE_PRODUCT(symbol, describe)                                         \
-  constexpr const char* name_of_##symbol = #symbol;                              \
-  [[gnu::used]] constinit auto hook_of_##symbol asm("gpudiag_linked_" #symbol) = \
-      ProductHook<name_of_##symbol, describe>::call;                             \
-  GPUDIAG_EXPORT_JUMP(#symbol, "gpudiag_linked_" #symbol)
-GPUDIAG_PRODUCTS(DEFINE_PRODUCT)
-// NOLINTEND(readability-identifier-naming, bugprone-macro-parentheses)
-
-#define NAME_PRODUCT(symbol, describe) std::string_view(#symbol),
+constexpr auto kProducts = std::to_array<KnownProduct>({
+    {"cublasHgemm", ProductHook<gemm<CUDA_R_16F>>::install},
+    {"cublasSgemm_v2", ProductHook<gemm<CUDA_R_32F>>::install},
+    {"cublasDgemm_v2", ProductHook<gemm<CUDA_R_64F>>::install},
+    {"cublasCgemm_v2", ProductHook<gemm<CUDA_C_32F>>::install},
+    {"cublasZgemm_v2", ProductHook<gemm<CUDA_C_64F>>::install},
+    {"cublasHgemmStridedBatched", ProductHook<batched<CUDA_R_16F>>::install},
+    {"cublasSgemmStridedBatched", ProductHook<batched<CUDA_R_32F>>::install},
+    {"cublasDgemmStridedBatched", ProductHook<batched<CUDA_R_64F>>::install},
+    {"cublasCgemmStridedBatched", ProductHook<batched<CUDA_C_32F>>::install},
+    {"cublasZgemmStridedBatched", ProductHook<batched<CUDA_C_64F>>::install},
+    {"cublasSgemmEx", ProductHook<sgemm_ex>::install},
+    {"cublasGemmEx", ProductHook<gemm_ex>::install},
+    {"cublasGemmStridedBatchedEx", ProductHook<batched_ex>::install},
+});
 
 }  // namespace
 
-bool is_a_product(std::string_view symbol) {
-  return std::ranges::count(std::array{GPUDIAG_PRODUCTS(NAME_PRODUCT)}, symbol) != 0;
+void hook_products() {
+  visit_new_slots("cublas", [](std::string_view symbol, const ImportSlot& slot) {
+    for (const KnownProduct& product : kProducts) {
+      if (symbol == product.symbol) product.install(product.symbol, slot);
+    }
+  });
 }
 
 }  // namespace gpudiag::preload

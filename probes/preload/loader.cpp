@@ -11,11 +11,8 @@
 #include "driver_symbol.h"
 #include "preload/assembly.h"
 #include "preload/c_library.h"
-#include "preload/cublas_products.h"
 #include "preload/hooks.h"
-#include "preload/own_definition.h"
 #include "preload/tap.h"
-#include "recorder/loaded_module.h"
 
 namespace gpudiag::preload {
 namespace {
@@ -39,52 +36,22 @@ Dlopen real_dlopen() {
   return the_loaders(known, "dlopen");
 }
 
-// This fails too, and leaves an error for `dlerror`, which RTLD_NEXT does not before glibc 2.24.
-void* not_found(const char* name) {
+void* dlsym_of_hooked(void* handle, const char* name) {
+  void* symbol = real_dlsym()(handle, name);
+  Dl_info found{};
+  Dl_info own{};
+  if (symbol == nullptr || dladdr(symbol, &found) == 0) return symbol;
+  dladdr(reinterpret_cast<void*>(dlsym_of_hooked), &own);
+  if (found.dli_fbase != own.dli_fbase) return in_front_of(name, symbol);
+  // Our own export must not make a program believe that a driver is loaded.
+  if (driver_symbol(name) != nullptr) return symbol;
+  if (void* next = next_symbol(name)) return next;
+  // This fails too, and leaves an error for `dlerror`, which RTLD_NEXT does not before glibc 2.24.
   void* c_library = real_dlopen()("libc.so.6", RTLD_LAZY | RTLD_NOLOAD);
   return c_library != nullptr ? real_dlsym()(c_library, name) : nullptr;
 }
 
-void* dlsym_of_hooked(void* handle, const char* name) {
-  void* symbol = real_dlsym()(handle, name);
-  if (symbol == nullptr) return symbol;
-  if (!is_in_this_library(symbol)) return in_front_of(name, symbol);
-  // Our own export must not make a program believe that a driver is loaded.
-  if (driver_symbol(name) != nullptr) return symbol;
-  void* next = next_symbol(name);
-  return next != nullptr ? next : not_found(name);
-}
-
-// Our own export must not make a program believe that cuBLAS is loaded, nor stand in for a certain copy of
-// it.
-void* dlsym_of_product(void* handle, const char* name) {
-  void* symbol = real_dlsym()(handle, name);
-  if (symbol == nullptr || !is_in_this_library(symbol)) return symbol;
-  void* found =
-      handle == RTLD_DEFAULT ? definition_for(__builtin_return_address(0), name) : next_symbol(name);
-  return found != nullptr ? found : not_found(name);
-}
-
 }  // namespace
-
-bool is_in_this_library(const void* address) {
-  const auto file_of = [](const void* place) {
-    return recorder::module_holding(reinterpret_cast<std::uintptr_t>(place)).name;
-  };
-  return file_of(address) == file_of(reinterpret_cast<void*>(is_in_this_library));
-}
-
-void* symbol_of_library(const char* file, const char* name) {
-  void* library = real_dlopen() != nullptr ? real_dlopen()(file, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
-  void* symbol = library != nullptr ? real_dlsym()(library, name) : nullptr;
-  if (library != nullptr) reinterpret_cast<decltype(&dlclose)>(loader_function("dlclose"))(library);
-  dlerror();  // Or the program would find our failure there.
-  return symbol;
-}
-
-void keep_loaded(const char* file) {
-  if (file != nullptr && real_dlopen()(file, RTLD_LAZY | RTLD_NOLOAD) == nullptr) dlerror();
-}
 
 void* next_symbol(const char* name) {
   if (real_dlsym() == nullptr) return stdio_function(name);
@@ -104,9 +71,8 @@ void* driver_symbol(const char* name) {
 extern "C" {
 
 [[gnu::used]] Dlsym gpudiag_choose_dlsym(void* handle, const char* name) {
-  if (handle == RTLD_NEXT || name == nullptr || name[0] != 'c' || name[1] != 'u') return real_dlsym();
-  if (is_hooked(name)) return dlsym_of_hooked;
-  return is_a_product(name) ? dlsym_of_product : real_dlsym();
+  const bool hooked = handle != RTLD_NEXT && name != nullptr && name[0] == 'c' && is_hooked(name);
+  return hooked ? dlsym_of_hooked : real_dlsym();
 }
 
 [[gnu::used]] Dlopen gpudiag_choose_dlopen(const char* file, int flags) {

@@ -9,6 +9,7 @@
 #include "contract/launcher.h"
 #include "contract/live_folder.h"
 #include "preload/c_library.h"
+#include "preload/cublas_products.h"
 #include "preload/guard.h"
 #include "preload/loader.h"
 #include "preload/printf_watch.h"
@@ -165,6 +166,12 @@ class Tap {
 
   void after(const DriverCall& call) {
     switch (call.callback_id) {
+      // A library that uses cuBLAS does one of these before its first product, as a rule.
+      case CUPTI_DRIVER_TRACE_CBID_cuInit:
+      case CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2:
+      case CUPTI_DRIVER_TRACE_CBID_cuLibraryLoadData:
+        hook_products();
+        break;
       case CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRetain: {
         const auto& retain = as<cuDevicePrimaryCtxRetain_params>(call.parameters);
         prepare_printf(*retain.pctx);

@@ -60,14 +60,22 @@ std::deque<BundleFile> finished_files(const Report& report, std::deque<BundleIte
   return files;
 }
 
-std::vector<std::string> quoted_values(const Report& report) {
-  std::vector<std::string> values;
-  for (const Finding& finding : report.findings) {
-    const BadValue value = finding.value.value_or(BadValue());
-    if (value.index) values.push_back("the index " + words::signed_number(*value.index));
-    if (value.pointer) values.push_back("the pointer " + words::hex(value.pointer->value));
+// In any report among the files. The bundle's own may have merged the finding that quotes one.
+std::vector<std::string> quoted_values(const std::deque<BundleFile>& files) {
+  std::set<std::string> values;
+  for (const BundleFile& file : files) {
+    const Result<Report> report = file.name.ends_with(".json") ? parse_report(file.bytes) : Error();
+    if (!report) continue;
+    std::vector<Finding> findings = report->findings;
+    for (const CaseResult& each : report->cases)
+      findings.insert(findings.end(), each.findings.begin(), each.findings.end());
+    for (const Finding& finding : findings) {
+      const BadValue value = finding.value.value_or(BadValue());
+      if (value.index) values.insert("the index " + words::signed_number(*value.index));
+      if (value.pointer) values.insert("the pointer " + words::hex(value.pointer->value));
+    }
   }
-  return values;
+  return {values.begin(), values.end()};
 }
 
 }  // namespace
@@ -101,11 +109,12 @@ Result<Bundled> make_bundle(const BundleOptions& options) {
     }
   }
   const std::deque<BundleFile> files = finished_files(*report, std::move(contents.items));
-  if (const Result<> written = write_bundle(options.output, files, contents.left_out); !written)
+  bundled.values = quoted_values(files);
+  if (const Result<> written = write_bundle(options.output, files, contents.left_out, bundled.values);
+      !written)
     return written.error();
   for (const BundleFile& file : files) bundled.included.push_back(file.name);
   bundled.included.emplace_back(kBundleManifest);
-  bundled.values = quoted_values(*report);
   bundled.left_out = std::move(contents.left_out);
   bundled.report = std::move(*report);
   return bundled;

@@ -354,6 +354,9 @@ class Execution {
     } else {
       report.evidence.value().used.clear();
     }
+    // compute-sanitizer calls some races only warnings, and then leaves the status alone.
+    if (options_.sanitize && status == 0 && report.verdict.status == Status::fail)
+      status = exit_status(report);
     const bool saved = save(report);
     return {std::move(report), saved || status != 0 ? status : kExecOwnError, program_.interrupted()};
   }
@@ -386,8 +389,8 @@ Result<Executed> exec_program(const ExecOptions& options) {
   if (options.sanitize && (options.hang_after || options.stall_after || options.guard_alignment ||
                            options.printf_fifo_bytes || !options.abort_at_fault))
     return Error{
-        "under `--sanitize` nothing is recorded, so hangs, guards, the printf FIFO and `--on-fault` are not "
-        "to be had"};
+        "`--sanitize` records nothing, so it cannot go with `--hang-after`, `--stall-after`, `--guard`, "
+        "`--printf-fifo` or `--on-fault error`"};
   const Mode mode = options.sanitize ? Mode::sanitize : usable_mode(options.mode);
   if (const Result<> installed = check_recorder(mode); !installed) return installed.error();
   const Result<fs::path> output = output_path(options);

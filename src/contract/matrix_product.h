@@ -1,6 +1,7 @@
 // The operands of a call of cuBLAS's that multiplies matrices, as a recording holds them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -22,14 +23,12 @@ struct Matrix {
 // A, B and C, in C = A B.
 using Matrices = std::array<Matrix, 3>;
 
-// From its address to the end of its last element. 0 where cuBLAS would refuse it or touch none of it, and
-// for a batch that runs backwards. It is floating, since the product of three sizes can pass 64 bits.
+// From its address to the end of its last element. 0 where cuBLAS would refuse it or touch none of it. It is
+// floating, since the product of three sizes can pass 64 bits.
 template <typename AnyMatrix>
 double spanned_bytes(const AnyMatrix& matrix) {
-  if (matrix.rows <= 0 || matrix.columns <= 0 || matrix.count <= 0 || matrix.leading < matrix.rows ||
-      matrix.stride < 0)
-    return 0;
-  const double elements = (matrix.count - 1.0) * static_cast<double>(matrix.stride) +
+  if (matrix.rows <= 0 || matrix.columns <= 0 || matrix.count <= 0 || matrix.leading < matrix.rows) return 0;
+  const double elements = (matrix.count - 1.0) * std::max(static_cast<double>(matrix.stride), 0.0) +
                           (matrix.columns - 1.0) * matrix.leading + matrix.rows;
   return elements * matrix.element_bytes;
 }

@@ -66,7 +66,7 @@ std::optional<Dim3> dim_from(std::string_view text) {
   Dim3 dim{};
   if (parts.size() != dim.size()) return std::nullopt;
   for (std::size_t i = 0; i < dim.size(); ++i) {
-    const std::optional<std::uint32_t> number = words::to_number<std::uint32_t>(parts[i]);
+    const std::optional<std::uint32_t> number = words::to_number<std::uint32_t>(words::trimmed(parts[i]));
     if (!number) return std::nullopt;
     dim.at(i) = *number;
   }

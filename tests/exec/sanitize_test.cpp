@@ -1,4 +1,5 @@
 // `exec --sanitize`, with a script in compute-sanitizer's place. The logs follow that tool's manual.
+#include "base/words.h"
 #include "exec/stand_in.h"
 
 namespace gpudiag::test {
@@ -49,6 +50,28 @@ TEST_F(Sanitized, names_both_lines_of_a_race) {
   const Report later = gpudiag({"explain", "--json", folder() / "evidence"}).report();
   EXPECT_EQ(later.findings.size(), 1U);
   EXPECT_EQ(later.program.value().sanitizer, "racecheck");
+}
+
+TEST_F(Sanitized, fails_a_race_that_the_tool_calls_a_warning) {
+  const Execution ran =
+      checked("race", {"Warning: Potential RAW hazard detected at __shared__ 0x8 in block (2, 0, 0) :",
+                       "    Write Thread (35, 0, 0) at 0x1f0 in sum.cu:17:sum(float *)",
+                       "RACECHECK SUMMARY: 0 errors, 1 warning"});
+  EXPECT_EQ(ran.status, 1);
+  EXPECT_EQ(ran.root().thread.value().index, (Dim3{35, 0, 0}));
+  EXPECT_EQ(ran.root().source.at(0).line, 17U);
+}
+
+TEST_F(Sanitized, places_a_fault_in_an_intrinsic_at_its_caller) {
+  Words lines;
+  for (const std::string line : {"6", "9"}) {
+    lines = lines + Words{"Invalid __global__ atomic of size 4 bytes",
+                          "    at atomicAdd(float *, float)+0x50 in device_atomic_functions.hpp:78",
+                          "        Device Frame: add(float *)+0x40 in /home/user/My Code/add.cu:" + line};
+  }
+  const Report report = checked("memory", lines + Words{"ERROR SUMMARY: 2 errors"}).saved;
+  ASSERT_EQ(report.findings.size(), 2U);
+  EXPECT_EQ(words::place(report.findings[1].source.at(0)), "/home/user/My Code/add.cu:9");
 }
 
 TEST_F(Sanitized, groups_the_threads_that_fail_at_one_place) {

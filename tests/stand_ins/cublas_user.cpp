@@ -1,6 +1,5 @@
 // A library that is linked to cuBLAS, as a framework's are. Its matrices have 4,096 bytes each.
 #include <cuda.h>
-#include <dlfcn.h>
 
 #include <array>
 
@@ -14,7 +13,7 @@ extern "C" int cublasGemmStridedBatchedEx(long, int, int, int, int, int, long, C
 
 namespace {
 
-std::array<CUdeviceptr, 3> matrices = {11, 12, 13};
+std::array<CUdeviceptr, 3> matrices;
 
 }  // namespace
 
@@ -36,5 +35,3 @@ extern "C" void multiply_batch(int stride_c, int count) {
                              -1);
   cuCtxSynchronize();
 }
-
-extern "C" int sees_cublas() { return dlsym(RTLD_DEFAULT, "cublasSgemm_v2") != nullptr ? 1 : 0; }

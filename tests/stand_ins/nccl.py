@@ -48,7 +48,8 @@ class Communicator:
         self.context, self.numbers, self.calls = WORD(), dict.fromkeys(KINDS, 0), 0
         context, word = ctypes.addressof(self.context), ctypes.addressof(mask)
         rest = (0, 1, self.size, self.rank, 0)
-        call(init, *{4: (context, word, 0, number, *rest[1:]), 5: (context, number, word, *rest)}.get(VERSION, (context, word)))
+        arguments = {4: (context, word, 0, number, *rest[1:]), 5: (context, number, word, *rest)}
+        call(init, *arguments.get(VERSION, (context, word)))
 
     def event(self, kind, parent=0, layout="", *members):
         if VERSION < 4 and kind in (COLL, P2P):

@@ -73,6 +73,7 @@ bool is_the_same_failure(const PlacedEvent& cause, const PlacedEvent& event) {
     return (kCompilerKilled == event.code || !differ_in(cause, event, &LogFacts::source)) &&
            are_near(cause, event);
   if (event.role != Role::cause) return true;
+  if (kUninitialisedMemory == event.code && cause.facts.call != event.facts.call) return false;
   if (cause.facts.file.empty() && event.facts.file.empty() && differ_in(cause, event, &LogFacts::function))
     return false;
   return !differ_in(cause, event, &LogFacts::name) && !differ_in(cause, event, &LogFacts::condition) &&

@@ -22,6 +22,7 @@ struct Misfit {
   const Allocation* block = nullptr;
 
   [[nodiscard]] const Matrix& matrix() const { return product->matrices.at(index); }
+  [[nodiscard]] char name() const { return std::string_view("ABC").at(index); }
   [[nodiscard]] bool would_fit(const Matrix& other) const {
     return format::spanned_bytes(other) <= static_cast<double>(room_bytes);
   }
@@ -34,16 +35,17 @@ std::optional<std::uint64_t> room_in(const Allocation* block, const Matrix& matr
                   matrix.room_bytes.value_or(UINT64_MAX));
 }
 
-// `launch` is 0 where only the guards' word counts.
-std::optional<Misfit> find_misfit(const Recording& recording, const Product& product, std::uint64_t launch) {
-  for (std::size_t i = 0; i < product.matrices.size(); ++i) {
-    const Matrix& matrix = product.matrices.at(i);
+// C comes first, since it is written. `launch` is 0 where only the guards' word counts.
+std::vector<Misfit> find_misfits(const Recording& recording, const Product& product, std::uint64_t launch) {
+  std::vector<Misfit> misfits;
+  for (const std::size_t index : {2U, 0U, 1U}) {
+    const Matrix& matrix = product.matrices.at(index);
     const Allocation* block = live_allocation(recording, matrix.address.value, launch);
     const std::optional<std::uint64_t> room = room_in(block, matrix);
-    if (const Misfit misfit{&product, i, room.value_or(0), block}; room && !misfit.would_fit(matrix))
-      return misfit;
+    if (const Misfit misfit{&product, index, room.value_or(0), block}; room && !misfit.would_fit(matrix))
+      misfits.push_back(misfit);
   }
-  return std::nullopt;
+  return misfits;
 }
 
 // The parameter at fault, as far as the sizes show it.
@@ -52,16 +54,23 @@ struct Culprit {
   std::string help;
 };
 
-Culprit find_culprit(const Misfit& misfit, char name) {
+Culprit find_culprit(const Misfit& misfit) {
+  constexpr double kPoolRoundingBytes = 512;
   const Matrix& matrix = misfit.matrix();
+  const char name = misfit.name();
   Matrix dense = matrix;
   dense.leading = matrix.rows;
   if (misfit.would_fit(dense)) {
     const std::string leading = words::lower(fmt::format("`ld{}`", name));
-    return {fmt::format("{} is {}, which makes", leading, words::signed_number(matrix.leading)),
-            fmt::format("{} is the distance from one column of {} to the next, as it is stored; with no gap "
-                        "between them it is {}",
-                        leading, name, words::signed_number(matrix.rows))};
+    const std::string help = fmt::format(
+        "{} is the distance from one column of {} to the next, as it is stored; with no gap between them it "
+        "is {}",
+        leading, name, words::signed_number(matrix.rows));
+    // Memory that the dense matrix would fill was made for it. Otherwise it may be a part of a larger one.
+    if (static_cast<double>(misfit.room_bytes) - format::spanned_bytes(dense) < kPoolRoundingBytes)
+      return {fmt::format("{} is {}, which makes", leading, words::signed_number(matrix.leading)), help};
+    return {fmt::format("{} and the sizes make", leading),
+            help + "; if it is a part of a larger matrix, check its columns and where it starts"};
   }
   Matrix single = matrix;
   single.count = 1;
@@ -93,9 +102,10 @@ std::string span_text(const Matrix& matrix) {
                                : fmt::format("{:.3g} bytes", bytes);
 }
 
-void describe_misfit(const ProcessEvidence& evidence, const Misfit& misfit, Finding& finding) {
-  const char name = std::string_view("ABC").at(misfit.index);
-  const Culprit culprit = find_culprit(misfit, name);
+void describe_misfits(const ProcessEvidence& evidence, const std::vector<Misfit>& misfits, Finding& finding) {
+  const Misfit& misfit = misfits.at(0);
+  const char name = misfit.name();
+  const Culprit culprit = find_culprit(misfit);
   const bool in_a_tensor = misfit.block != nullptr && misfit.block->kind == Allocation::Kind::tensor;
   const std::string_view holder = in_a_tensor ? "tensor" : "allocation";
   std::string_view routine = misfit.product->routine;
@@ -109,7 +119,10 @@ void describe_misfit(const ProcessEvidence& evidence, const Misfit& misfit, Find
                                  words::counted(misfit.room_bytes, "byte"));
   const Stack made_at = misfit.block != nullptr ? source_of(evidence, misfit.block->site) : Stack();
   if (has_line(made_at)) note += fmt::format(", and was made at {}", own_place(made_at));
-  finding.notes.insert(finding.notes.begin(), std::move(note));
+  std::vector<std::string> notes = {std::move(note)};
+  for (const Misfit& other : std::span(misfits).subspan(1))
+    notes.push_back(fmt::format("{} {} too long as well", find_culprit(other).words, other.name()));
+  finding.notes.insert(finding.notes.begin(), notes.begin(), notes.end());
   finding.help = {culprit.help};
 }
 
@@ -126,10 +139,10 @@ void blame_the_product(const ProcessEvidence& evidence, const Recording& recordi
   if (code::kIllegalAddress != finding.code) return;
   for (const Launch& launch : recording.launches) {
     if (!launch.product || !may_be_guilty(launch, finding)) continue;
-    const std::optional<Misfit> misfit = find_misfit(recording, *launch.product, launch.number);
-    if (!misfit) continue;
+    const std::vector<Misfit> misfits = find_misfits(recording, *launch.product, launch.number);
+    if (misfits.empty()) continue;
     if (!finding.kernel || !finding.kernel->launch) finding.confidence = Confidence::likely;
-    describe_misfit(evidence, *misfit, finding);
+    describe_misfits(evidence, misfits, finding);
     return;
   }
 }
@@ -137,8 +150,8 @@ void blame_the_product(const ProcessEvidence& evidence, const Recording& recordi
 std::vector<Finding> find_overrunning_products(const ProcessEvidence& evidence, const Recording& recording) {
   std::vector<Finding> findings;
   for (const Product& product : recording.overrunning_products) {
-    const std::optional<Misfit> misfit = find_misfit(recording, product, 0);
-    if (!misfit) continue;
+    const std::vector<Misfit> misfits = find_misfits(recording, product, 0);
+    if (misfits.empty()) continue;
     Finding& finding = findings.emplace_back(Finding{
         .code = code::kIllegalAddress,
         .blame = Blame::application,
@@ -146,9 +159,8 @@ std::vector<Finding> find_overrunning_products(const ProcessEvidence& evidence, 
         .time = words::utc(static_cast<double>(product.time_unix_ns) / 1e9),
         .source = source_of(evidence, product.site),
         .notes = {
-            "that shows in the call's sizes; the GPU raised no fault, as it does not where the addresses "
-            "lie in other memory"}});
-    describe_misfit(evidence, *misfit, finding);
+            "this is known from the call's sizes; an access that lands in other memory raises no fault"}});
+    describe_misfits(evidence, misfits, finding);
   }
   return findings;
 }

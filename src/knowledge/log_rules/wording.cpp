@@ -10,7 +10,7 @@ const Pattern kSourceCode =
     // A command that searches, a listing in a box, and gpudiag's own advice.
     R"(|^[$+]+ (?:sudo )?(?:e?grep|rg|echo|sed|awk|git|gpudiag)\b|^(?:│ +(?:❱ )?\d+ |(?:note|help|verdict|knock-on): |(?:expected|warning)\[)|Xid(?:\.[*+]| ?\\+[(sd])|^HEAD is now at )"
     // The name of a test that did not fail.
-    R"(|^\[ *(?:RUN|OK|PASSED|SKIPPED) *\]|^\S+::\S.* (?:PASSED|XFAIL|SKIPPED)\b|^(?:\[gw\d+\] \[ *\d+%\] )?(?:PASSED|XFAIL|SKIPPED) (?:\S+::|\[\d+\] )|\.\.\. ?ok$|\.\.\. +Passed\b|^--- PASS|^ok \d+ |^(?:✓|✔))";
+    R"(|^\[ *(?:RUN|OK|PASSED|SKIPPED) *\]|^[^\s:]*\.\w+::\S.* (?:PASSED|XFAIL|SKIPPED)\b|^(?:\[gw\d+\] \[ *\d+%\] )?(?:PASSED|XFAIL|SKIPPED) (?:\S+::|\[\d+\] )|\.\.\. ?ok$|\.\.\. +Passed\b|^--- PASS|^ok \d+ |^(?:✓|✔))";
 const Pattern kCommit =
     R"(^(?:\* )?[0-9a-f]{7,40} (?:\(.*\) )?(?:\[[A-Z][a-z][\w/ ]*\]|(?i:fix(?:e[sd])?|feat|add|remove|revert|update|avoid|handle|retry|drain|catch|prevent|merge|resolve|guard|skip|use|make|improve|reduce)[ :(])|^[0-9a-f]{7,40} .* \(#\d+\)$)";
 const Pattern kIndentedGutter = R"((?:^|\s)\s\d+ +\| )";

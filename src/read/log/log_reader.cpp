@@ -8,6 +8,7 @@
 #include "read/log/capture_sieve.h"
 #include "read/log/line_meaning.h"
 #include "read/log/report_sieve.h"
+#include "read/symbols/source_text.h"
 
 namespace gpudiag {
 namespace {
@@ -226,6 +227,13 @@ void LogReader::take_detail(const LogEvent& detail, std::uint64_t number, Speake
     event.notes.push_back(detail.message);
   }
   if (!detail.facts.caller.empty()) event.facts.kernel = detail.facts.caller;  // The outermost comes last.
+  // A fault in one of CUDA's own inline functions is placed where the user's code called that.
+  if (const std::string file = detail.facts.value("caller_file");
+      !file.empty() && (event.facts.file.empty() || is_library_source({event.facts.file}))) {
+    event.facts.file = file;
+    event.facts.line = words::to_number<std::uint32_t>(detail.facts.value("caller_line"));
+    event.facts.function = detail.facts.caller;
+  }
   add_missing(event.facts, detail.facts);
 }
 

@@ -21,6 +21,7 @@ struct BundleManifest {
   int bundle_version = 1;
   std::vector<ManifestEntry> files;
   std::vector<Gap> left_out;
+  std::vector<std::string> values;  // Of the program's data, which its reports quote.
 };
 
 void fields(auto& field, Is<ManifestEntry> auto& entry) {
@@ -33,6 +34,7 @@ void fields(auto& field, Is<BundleManifest> auto& manifest) {
   field("bundle_version", manifest.bundle_version);
   field("files", manifest.files);
   field("left_out", manifest.left_out);
+  field("values", manifest.values);
 }
 
 namespace {
@@ -115,8 +117,8 @@ Result<Contents> contents_of(InputStream& stream) {
 }  // namespace
 
 Result<> write_bundle(const fs::path& path, const std::deque<BundleFile>& files,
-                      const std::vector<Gap>& left_out) {
-  BundleManifest manifest{.left_out = left_out};
+                      const std::vector<Gap>& left_out, const std::vector<std::string>& values) {
+  BundleManifest manifest{.left_out = left_out, .values = values};
   for (const BundleFile& file : files)
     manifest.files.push_back({file.name, file.bytes.size(), sha256(file.bytes)});
   std::string packed;

@@ -4,12 +4,15 @@
 #include <array>
 
 #include "base/installation.h"
+#include "base/pattern.h"
 #include "contract/python_library.h"
 
 namespace gpudiag {
 namespace {
 
 constexpr std::size_t kLongestLine = 240;
+// compute-sanitizer gives these without their folder.
+const Pattern kToolkitHeader = R"(^(?:device_\w*functions|sm_\d+_\w+|cuda_(?:fp|bf)\d+)\.hpp$)";
 
 std::string line_of(const fs::path& path, std::uint32_t number) {
   const Result<MappedFile> file = MappedFile::open(path);
@@ -50,7 +53,8 @@ bool is_library_source(const SourceFrame& frame) {
   const bool toolkit =
       root != file && (folder == "cuda" || folder.starts_with("cuda-1") ||
                        root.parent_path().filename() == "nvidia" || root.parent_path().filename() == "cuda");
-  return toolkit || std::ranges::any_of(kMarks, [&](auto mark) { return file.find(mark) != file.npos; });
+  return toolkit || kToolkitHeader.occurs_in(file) ||
+         std::ranges::any_of(kMarks, [&](auto mark) { return file.find(mark) != file.npos; });
 }
 
 const SourceFrame* own_frame(const Stack& stack) {
