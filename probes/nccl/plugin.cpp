@@ -181,7 +181,7 @@ int end(void* data) {
 }
 
 template <typename EventOfVersion, typename Begin>
-constexpr Plugin<Begin, EventOfVersion> plugin(Begin* begin_of_version) {
+constexpr Plugin<Begin, EventOfVersion> plugin(Begin* begin_of_version) noexcept {
   return {"gpudiag", begin_of_version, start_event<EventOfVersion>, stop_event, note_state, end};
 }
 

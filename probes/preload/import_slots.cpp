@@ -48,7 +48,7 @@ class LinkedModule {
 
   [[nodiscard]] ImportSlot slot(const Elf64_Rela& call) const {
     ImportSlot slot{reinterpret_cast<void**>(bias_ + call.r_offset)};
-    slot.is_read_only = has_in(PT_GNU_RELRO, slot.place);
+    slot.is_read_only = has_in(PT_GNU_RELRO, static_cast<void*>(slot.place));
     slot.is_lazy = has_in(PT_LOAD, slot.function());
     return slot;
   }
@@ -120,7 +120,10 @@ void* ImportSlot::function() const { return std::atomic_ref(*place).load(); }
 
 // `mprotect` could race with the loader's own. A write to this file needs no change of the page's rights.
 void ImportSlot::redirect(void* to) const {
-  if (!is_read_only) return std::atomic_ref(*place).store(to);
+  if (!is_read_only) {
+    std::atomic_ref(*place).store(to);
+    return;
+  }
   const int saved_errno = errno;
   const Descriptor memory(open("/proc/self/mem", O_WRONLY | O_CLOEXEC));
   [[maybe_unused]] const ssize_t written =

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <utility>
 
 namespace gpudiag::recorder {
 namespace {
@@ -70,7 +71,7 @@ std::vector<format::Holder> MemoryLedger::holders(const Scope& scope) {
   std::map<std::uint32_t, Tally> by_site;
   const auto tensors = ring_.in_use<format::Tensor>(format::kTensors);
   for (const format::Tensor& tensor : tensors) {
-    if (tensor.freed != 0 || (scope.device >= 0 && tensor.device != scope.device)) continue;
+    if (tensor.freed != 0 || (scope.device >= 0 && std::cmp_not_equal(tensor.device, scope.device))) continue;
     by_site[tensor.site].add(tensor.bytes, tensor.step,
                              static_cast<std::uint16_t>(scope.step - tensor.step) <= kRecentSteps);
   }

@@ -9,8 +9,8 @@ namespace {
 class Ranks : public StandIn {
  protected:
   // The launcher ends the others when one fails. `wait` gives 127 where several had ended together.
-  [[nodiscard]] std::string job(const std::string& scenario, int version = 5, int ranks = 3,
-                                const std::string& wrapper = "") const {
+  static std::string job(const std::string& scenario, int version = 5, int ranks = 3,
+                         const std::string& wrapper = "") {
     return fmt::format(R"(export WORLD_SIZE={0}; mkdir $F/met
 for ((r = 0; r < {0}; ++r)); do RANK=$r {1} python3 -B {2}/stand_ins/nccl.py $F/met {3} {4} & done
 trap 'kill $(jobs -p); wait; exit 1' TERM

@@ -19,8 +19,8 @@ class LoadedValues : public testing::TestWithParam<int> {
   LoadedValues() {
     const ScratchFolder folder = scratch();
     const std::string cubin = folder.path() / "indices.cubin";
-    run_command(
-        {NVCC, "-cubin", fmt::format("-arch=sm_{}", GetParam()), TESTS_DIR "/sass/indices.cu", "-o", cubin});
+    const std::string source = TESTS_DIR "/sass/indices.cu";
+    run_command({NVCC, "-cubin", fmt::format("-arch=sm_{}", GetParam()), source, "-o", cubin});
     const std::string listing = run_command({NVDISASM, "-c", "-hex", cubin}).out;
     std::string kernel;
     for (const std::string_view line : words::split(listing, '\n')) {

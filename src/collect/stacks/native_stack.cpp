@@ -5,6 +5,7 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <thread>
@@ -43,7 +44,8 @@ void restart_broken_call(int pid) {
   user_regs_struct registers{};
   if (ptrace(PTRACE_GETREGS, pid, nullptr, &registers) != 0) return;
   const auto call = static_cast<long long>(registers.orig_rax);
-  if (call < 0 || call == SYS_close || static_cast<long long>(registers.rax) != -EINTR) return;
+  const auto result = static_cast<long long>(registers.rax);
+  if (call < 0 || call == SYS_close || result != -EINTR) return;
   registers.rax = static_cast<unsigned long long>(kRestartWithoutHandler);
   ptrace(PTRACE_SETREGS, pid, nullptr, &registers);
 }

@@ -128,6 +128,7 @@ std::vector<ProcessResult> ranks_without_cuda(const std::vector<pid_t>& family, 
   }
   take_stacks(pointers);
   std::vector<ProcessResult> results;
+  results.reserve(chosen.size());
   for (Watched& process : chosen) {
     results.push_back({.pid = process.pid,
                        .rank = ranks[process.pid].rank,

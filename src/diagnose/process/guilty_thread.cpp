@@ -147,7 +147,7 @@ std::optional<Guilty> find_guilty(const Stop& stop, FaultKind kind, const KnownM
   if (stop.warps.empty()) return std::nullopt;
   if (const Warp& warp = stop.warps[0]; stop.grid.block == Dim3{1, 1, 1} && warp.threads.size() == 1)
     return Guilty{warp.block, warp.threads[0], warp.shared_bytes};
-  const Guilty marked = Inquiry(stop.warps[0], stop.instruction, kind, memory).of_marked_warp();
+  Guilty marked = Inquiry(stop.warps[0], stop.instruction, kind, memory).of_marked_warp();
   // The unmarked warps follow the marked ones, and all rank below the first of those.
   for (const Warp& warp : stop.warps) {
     if (warp.marked || !marked.thread) continue;

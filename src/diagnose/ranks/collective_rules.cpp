@@ -346,8 +346,8 @@ class Waits {
       return {fmt::format("had queued {}{}, which never began", kind_text(*held->call),
                           at_words(site_of_call(parties_, *held))),
               site_of_call(parties_, *held)};
-    const bool is_gone = died_first(index, meeting) ||
-                         (party.process != nullptr && party.process->state == ProcessResult::State::finished);
+    const bool is_gone = party.process != nullptr && (died_first(index, meeting) ||
+                                                      party.process->state == ProcessResult::State::finished);
     if (const Whereabouts* place = is_gone ? nullptr : whereabouts_of(party, parties_.moment))
       return {"was " + place_words(*place), frames_of(*place)};
     const Stack launch = party.process != nullptr && party.process->activity && !parties_.moment

@@ -146,6 +146,7 @@ void RankGroups::add(std::size_t party, std::string doing, Stack source, bool at
 
 void RankGroups::describe(Finding& finding) const {
   std::vector<const decltype(groups_)::value_type*> order;
+  order.reserve(groups_.size());
   for (const auto& group : groups_) order.push_back(&group);
   std::ranges::stable_sort(order, [](const auto* one, const auto* other) {
     return one->first.first != other->first.first ? other->first.first

@@ -270,6 +270,7 @@ std::vector<std::vector<PartysCall>> sides_of(const std::vector<PartysCall>& cal
   std::map<std::string, std::vector<PartysCall>> alike;
   for (const PartysCall& each : calls) alike[signature_of(*each.call, with_size)].push_back(each);
   std::vector<std::vector<PartysCall>> sides;
+  sides.reserve(alike.size());
   for (auto& [signature, side] : alike) sides.push_back(std::move(side));
   std::ranges::sort(sides, [](const auto& one, const auto& other) {
     return one.size() != other.size() ? one.size() > other.size() : one[0].party < other[0].party;

@@ -1,6 +1,7 @@
 #include "read/log/log_course.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/words.h"
 #include "read/log/line_finder.h"

@@ -1,5 +1,7 @@
 #include "read/log/ras_lines.h"
 
+#include <utility>
+
 #include "base/words.h"
 
 namespace gpudiag {
@@ -53,9 +55,8 @@ bool RasLines::take_heading(std::string_view text) {
   } else if (text.starts_with("Communicator ranks have different") && !answer().groups.empty()) {
     kind_ = collective_kind(kRasCounts.capture(text, "kind"));
     list_ = kRasCounts.occurs_in(text) ? List::level : List::state;
-  } else if (text.find(" job process") == std::string_view::npos) {
-    return false;
-  } else if (kRasDead.occurs_in(text) || kRasSilent.occurs_in(text)) {
+  } else if (text.find(" job process") != std::string_view::npos &&
+             (kRasDead.occurs_in(text) || kRasSilent.occurs_in(text))) {
     list_ = kRasDead.occurs_in(text) ? List::dead : List::silent;
     const std::string lost = (list_ == List::dead ? kRasDead : kRasSilent).capture(text, "lost");
     answer().lost += words::to_number<std::uint64_t>(lost).value_or(0);

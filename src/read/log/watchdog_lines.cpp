@@ -104,8 +104,8 @@ WatchdogLines::Rank* WatchdogLines::rank_of(std::string_view prefix, const Match
 
 // Another rank's stack may come in between, and starts again from 0.
 bool WatchdogLines::take_frame(const LogLine& line) {
-  const std::optional<Match> match =
-      printing_its_stack_ != nullptr ? kWatchdogFrame.find(line.text) : std::nullopt;
+  if (printing_its_stack_ == nullptr) return false;
+  const std::optional<Match> match = kWatchdogFrame.find(line.text);
   if (!match) return false;
   Stack& stack = printing_its_stack_->stack;
   if (number_of<std::size_t>(*match, "depth") != stack.size() || stack.size() == kMostWatchdogFrames) {

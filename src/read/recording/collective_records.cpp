@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "model/collectives.h"
 
@@ -40,12 +41,12 @@ Collective collective_from(const RecordingFile& file, const format::Collective& 
 // nothing.
 void close_overtaken_calls(std::vector<Collective>& calls) {
   bool is_overtaken = false;
-  for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
-    if (is_overtaken && call->stage < Collective::Stage::started) {
-      call->stage = Collective::Stage::ended;
-      call->started_at = call->ended_at = call->called_at;
+  for (Collective& call : std::views::reverse(calls)) {
+    if (is_overtaken && call.stage < Collective::Stage::started) {
+      call.stage = Collective::Stage::ended;
+      call.started_at = call.ended_at = call.called_at;
     }
-    is_overtaken |= !call->between_two && call->started_at;
+    is_overtaken |= !call.between_two && call.started_at;
   }
 }
 
