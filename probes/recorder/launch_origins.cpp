@@ -55,7 +55,8 @@ void LaunchOrigins::follow_settings() {
   const std::string_view test = variable != nullptr ? variable : "";
   if (test != test_.source) test_ = {std::string(test), std::string(test)};
   const std::string_view cell = whole.cell != nullptr ? python_.raw_text(whole.cell) : "";
-  if (cell != cell_.source) cell_ = {std::string(cell), cell.empty() ? "" : python_.utf8(whole.cell)};
+  if (cell != cell_.source)
+    cell_ = {std::string(cell), whole.cell == nullptr || cell.empty() ? "" : python_.utf8(whole.cell)};
 }
 
 void LaunchOrigins::record_settings(std::uint64_t launch) {
