@@ -40,7 +40,9 @@ target_compile_options(googletest PRIVATE -O0 -w)
 
 # The few files of gpudiag that the tests call. The linker drops the functions that would need more.
 set(sources src/base/file_writing.cpp src/base/files.cpp src/base/scratch_folder.cpp src/base/words.cpp
-            src/read/recording/reader.cpp tests/recorder/host_stack_test.cpp tests/recorder/recorder_test.cpp
+            src/model/collectives.cpp src/read/recording/collective_records.cpp src/read/recording/memory_records.cpp
+            src/read/recording/reader.cpp src/read/recording/recording_file.cpp
+            tests/recorder/host_stack_test.cpp tests/recorder/recorder_test.cpp
             tests/support/command.cpp tests/support/fake_program.cpp)
 list(TRANSFORM sources PREPEND "${root}/")
 add_executable(recorder-tests ${sources})
