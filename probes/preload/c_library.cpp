@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "preload/assembly.h"
+#include "preload/dynamic_section.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp, readability-identifier-naming)
 #pragma weak dlvsym
@@ -32,21 +33,10 @@ namespace {
 // NOLINTBEGIN(performance-no-int-to-ptr): ELF gives addresses as integers.
 // musl and the old libdl and libpthread all have the hash table that gives the number of symbols.
 void* defined_in(const dl_phdr_info& library, const char* name) {
-  const auto table = [&](Elf64_Sxword tag) -> Elf64_Addr {
-    for (unsigned i = 0; i < library.dlpi_phnum; ++i) {
-      if (library.dlpi_phdr[i].p_type != PT_DYNAMIC) continue;
-      const auto* entry =
-          reinterpret_cast<const Elf64_Dyn*>(library.dlpi_addr + library.dlpi_phdr[i].p_vaddr);
-      while (entry->d_tag != tag && entry->d_tag != DT_NULL) ++entry;
-      if (entry->d_tag == DT_NULL) break;
-      // glibc relocates these addresses, and musl leaves them as they are in the file.
-      return entry->d_un.d_ptr + (entry->d_un.d_ptr < library.dlpi_addr ? library.dlpi_addr : 0);
-    }
-    return 0;
-  };
-  const auto* hashes = reinterpret_cast<const Elf64_Word*>(table(DT_HASH));
-  const auto* symbols = reinterpret_cast<const Elf64_Sym*>(table(DT_SYMTAB));
-  const auto* names = reinterpret_cast<const char*>(table(DT_STRTAB));
+  const DynamicSection section(library);
+  const auto* hashes = section.table<Elf64_Word>(DT_HASH);
+  const auto* symbols = section.table<Elf64_Sym>(DT_SYMTAB);
+  const auto* names = section.table<char>(DT_STRTAB);
   for (Elf64_Word i = 0; hashes != nullptr && i < hashes[1]; ++i) {
     if (symbols[i].st_shndx != SHN_UNDEF && std::strcmp(names + symbols[i].st_name, name) == 0)
       return reinterpret_cast<void*>(library.dlpi_addr + symbols[i].st_value);

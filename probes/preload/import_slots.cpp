@@ -10,6 +10,7 @@
 #include <span>
 
 #include "base/descriptor.h"
+#include "preload/dynamic_section.h"
 #include "recorder/loaded_module.h"
 
 namespace gpudiag::preload {
@@ -19,30 +20,23 @@ namespace {
 class LinkedModule {
  public:
   explicit LinkedModule(const dl_phdr_info& module)
-      : bias_(module.dlpi_addr), segments_(module.dlpi_phdr, module.dlpi_phnum) {
-    const auto dynamic = std::ranges::find(segments_, PT_DYNAMIC, &Elf64_Phdr::p_type);
-    if (dynamic == segments_.end()) return;
-    const auto* first = reinterpret_cast<const Elf64_Dyn*>(bias_ + dynamic->p_vaddr);
-    const auto* last = first;
-    while (last->d_tag != DT_NULL) ++last;
-    entries_ = {first, last};
-  }
+      : bias_(module.dlpi_addr), segments_(module.dlpi_phdr, module.dlpi_phnum), section_(module) {}
 
   [[nodiscard]] bool needs(std::string_view name) const {
     constexpr std::string_view kPrefix = "lib";
-    return std::ranges::any_of(entries_, [&](const Elf64_Dyn& entry) {
+    return std::ranges::any_of(section_.entries(), [&](const Elf64_Dyn& entry) {
       const std::string_view file = entry.d_tag == DT_NEEDED ? text(entry.d_un.d_val) : "";
       return file.starts_with(kPrefix) && file.substr(kPrefix.size()).starts_with(name);
     });
   }
 
   [[nodiscard]] std::span<const Elf64_Rela> calls() const {
-    return {table<Elf64_Rela>(DT_JMPREL), value(DT_PLTRELSZ) / sizeof(Elf64_Rela)};
+    return {section_.table<Elf64_Rela>(DT_JMPREL), section_.value(DT_PLTRELSZ) / sizeof(Elf64_Rela)};
   }
 
   // Empty unless another module defines it.
   [[nodiscard]] std::string_view imported_name(const Elf64_Rela& call) const {
-    const Elf64_Sym& symbol = table<Elf64_Sym>(DT_SYMTAB)[ELF64_R_SYM(call.r_info)];
+    const Elf64_Sym& symbol = section_.table<Elf64_Sym>(DT_SYMTAB)[ELF64_R_SYM(call.r_info)];
     return symbol.st_shndx == SHN_UNDEF ? text(symbol.st_name) : "";
   }
 
@@ -54,19 +48,9 @@ class LinkedModule {
   }
 
  private:
-  [[nodiscard]] Elf64_Xword value(Elf64_Sxword tag) const {
-    const auto entry = std::ranges::find(entries_, tag, &Elf64_Dyn::d_tag);
-    return entry != entries_.end() ? entry->d_un.d_val : 0;
+  [[nodiscard]] std::string_view text(std::size_t offset) const {
+    return section_.table<char>(DT_STRTAB) + offset;
   }
-
-  // glibc relocates these addresses, and musl leaves them as they are in the file.
-  template <typename Entry>
-  [[nodiscard]] const Entry* table(Elf64_Sxword tag) const {
-    const Elf64_Addr address = value(tag);
-    return reinterpret_cast<const Entry*>(address < bias_ ? bias_ + address : address);
-  }
-
-  [[nodiscard]] std::string_view text(std::size_t offset) const { return table<char>(DT_STRTAB) + offset; }
 
   [[nodiscard]] bool has_in(Elf64_Word type, const void* address) const {
     return std::ranges::any_of(segments_, [&](const Elf64_Phdr& segment) {
@@ -77,7 +61,7 @@ class LinkedModule {
 
   Elf64_Addr bias_;
   std::span<const Elf64_Phdr> segments_;
-  std::span<const Elf64_Dyn> entries_;
+  DynamicSection section_;
 };
 // NOLINTEND(performance-no-int-to-ptr)
 

@@ -38,8 +38,7 @@ Result<std::vector<std::string>> sanitizer_command(Sanitize check, const fs::pat
   if (!program) {
     return Error{
         "compute-sanitizer was not found; put the CUDA Toolkit's `bin` on the PATH, set CUDA_HOME, or "
-        "install "
-        "the package `cuda-sanitizer-api` with conda"};
+        "install the package `cuda-sanitizer-api` with conda"};
   }
   std::string log_pattern = log;
   kPercentSign.replace_all(log_pattern, "%%");

@@ -60,20 +60,22 @@ std::deque<BundleFile> finished_files(const Report& report, std::deque<BundleIte
   return files;
 }
 
+void add_values(const std::vector<Finding>& findings, std::set<std::string>& values) {
+  for (const Finding& finding : findings) {
+    const BadValue value = finding.value.value_or(BadValue());
+    if (value.index) values.insert("the index " + words::signed_number(*value.index));
+    if (value.pointer) values.insert("the pointer " + words::hex(value.pointer->value));
+  }
+}
+
 // In any report among the files. The bundle's own may have merged the finding that quotes one.
 std::vector<std::string> quoted_values(const std::deque<BundleFile>& files) {
   std::set<std::string> values;
   for (const BundleFile& file : files) {
     const Result<Report> report = file.name.ends_with(".json") ? parse_report(file.bytes) : Error();
     if (!report) continue;
-    std::vector<Finding> findings = report->findings;
-    for (const CaseResult& each : report->cases)
-      findings.insert(findings.end(), each.findings.begin(), each.findings.end());
-    for (const Finding& finding : findings) {
-      const BadValue value = finding.value.value_or(BadValue());
-      if (value.index) values.insert("the index " + words::signed_number(*value.index));
-      if (value.pointer) values.insert("the pointer " + words::hex(value.pointer->value));
-    }
+    add_values(report->findings, values);
+    for (const CaseResult& each : report->cases) add_values(each.findings, values);
   }
   return {values.begin(), values.end()};
 }

@@ -26,9 +26,8 @@ void read_member(const Input& member, InputStream& stream, const ExplainOptions&
   } else if (is_own_page(start, member.path) || is_key(start)) {
     leave("gpudiag made it, and it is no evidence", true);
   } else if (kind == FileKind::flight_record || kind == FileKind::ras_json) {
-    const Result<> added = kind == FileKind::ras_json ? add_ras_json(member, stream, all)
-                                                      : add_flight_record(member, stream, all);
-    if (!added) leave(added.error().message, false);
+    if (const Result<> added = add_rank_states(kind, member, stream, all); !added)
+      leave(added.error().message, false);
   } else if (is_stored_evidence || (kind != FileKind::log && kind != FileKind::json)) {
     leave("only logs and reports are read inside an archive; unpack it, and give the folder",
           !might_be_evidence(member.path, start));

@@ -91,6 +91,24 @@ Result<ReadInput> read_json(const Input& input, InputStream& stream, const Expla
   return read;
 }
 
+Result<> add_flight_record(const Input& input, InputStream& stream, ReadInput& read) {
+  Result<FlightRecord> record = read_flight_record(stream.rest(kMostFlightRecordBytes), input.name);
+  if (!record) return record.error();
+  read.flight.push_back(std::move(*record));
+  return {};
+}
+
+// The text around the answers may be a log.
+Result<> add_ras_json(const Input& input, InputStream& stream, ReadInput& read) {
+  const std::string text = stream.rest(kMostRasJsonBytes);
+  Result<std::vector<RasAnswer>> answers = read_ras_json(text, log_name(input.name));
+  if (!answers) return answers.error();
+  ReadLog log = read_log_text(input.path, text);
+  log.log.ras = std::move(*answers);
+  add_log(input, std::move(log), read);
+  return {};
+}
+
 }  // namespace
 
 void add_log(const Input& input, ReadLog log, ReadInput& read) {
@@ -110,22 +128,9 @@ void add_log(const Input& input, ReadLog log, ReadInput& read) {
   }
 }
 
-Result<> add_flight_record(const Input& input, InputStream& stream, ReadInput& read) {
-  Result<FlightRecord> record = read_flight_record(stream.rest(kMostFlightRecordBytes), input.name);
-  if (!record) return record.error();
-  read.flight.push_back(std::move(*record));
-  return {};
-}
-
-// The text around the answers may be a log.
-Result<> add_ras_json(const Input& input, InputStream& stream, ReadInput& read) {
-  const std::string text = stream.rest(kMostRasJsonBytes);
-  Result<std::vector<RasAnswer>> answers = read_ras_json(text, log_name(input.name));
-  if (!answers) return answers.error();
-  ReadLog log = read_log_text(input.path, text);
-  log.log.ras = std::move(*answers);
-  add_log(input, std::move(log), read);
-  return {};
+Result<> add_rank_states(FileKind kind, const Input& input, InputStream& stream, ReadInput& read) {
+  return kind == FileKind::ras_json ? add_ras_json(input, stream, read)
+                                    : add_flight_record(input, stream, read);
 }
 
 Result<ReadInput> read_input(const Input& input, const ExplainOptions& options) {
@@ -146,7 +151,7 @@ Result<ReadInput> read_input(const Input& input, const ExplainOptions& options) 
       stream->is_last_block() && start.find_first_not_of(" \t\r\n") == std::string_view::npos;
   if (input.is_found && is_blank && path.extension() != ".json") return as_skipped(input, "it is empty");
 
-  switch (kind_of_file(start, path)) {
+  switch (const FileKind kind = kind_of_file(start, path)) {
     case FileKind::dump: {
       Result<Dump> dump = read_dump_file(path, *stream);
       if (!dump) return dump.error();
@@ -163,15 +168,10 @@ Result<ReadInput> read_input(const Input& input, const ExplainOptions& options) 
       if (!report) return unreadable(path, report.error());
       return as_report(std::move(*report), true);
     }
-    case FileKind::flight_record: {
-      ReadInput read;
-      if (const Result<> added = add_flight_record(input, *stream, read); !added)
-        return unreadable(path, added.error());
-      return read;
-    }
+    case FileKind::flight_record:
     case FileKind::ras_json: {
       ReadInput read;
-      if (const Result<> added = add_ras_json(input, *stream, read); !added)
+      if (const Result<> added = add_rank_states(kind, input, *stream, read); !added)
         return unreadable(path, added.error());
       return read;
     }

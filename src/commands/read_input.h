@@ -1,6 +1,7 @@
 // Reads one input of `explain`, whatever its kind.
 #pragma once
 
+#include "commands/input_kinds.h"
 #include "commands/inputs.h"
 #include "read/flight/flight_record.h"
 #include "read/log/log_file.h"
@@ -20,8 +21,8 @@ struct ReadInput {
 
 Result<ReadInput> read_input(const Input& input, const ExplainOptions& options);
 
-Result<> add_flight_record(const Input& input, InputStream& stream, ReadInput& read);
-Result<> add_ras_json(const Input& input, InputStream& stream, ReadInput& read);
+// From a Flight Recorder dump, or from the JSON of `ncclras`.
+Result<> add_rank_states(FileKind kind, const Input& input, InputStream& stream, ReadInput& read);
 
 // With the reports and captures that stood in it.
 void add_log(const Input& input, ReadLog log, ReadInput& read);

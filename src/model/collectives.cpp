@@ -63,10 +63,8 @@ std::vector<Collective> telling_calls(const std::vector<Collective>& calls) {
   std::size_t collectives = 0;
   std::size_t transfers = 0;
   for (std::size_t i = 0; i < calls.size(); ++i) {
-    const bool is_open =
-        calls[i].stage != Collective::Stage::ended && calls[i].stage != Collective::Stage::unknown;
     keep[i] = i + kMostOfEachSort >= calls.size() ||
-              (is_open &&
+              (is_unfinished(calls[i]) &&
                (calls[i].between_two ? ++transfers <= kMostOpenTransfers : ++collectives <= kMostOfEachSort));
   }
   std::size_t slow = 0;
@@ -115,6 +113,10 @@ bool is_a_transfer(std::string_view kind) { return kind.starts_with("send") || k
 bool has_one_size(std::string_view kind) {
   return kind.find("reduce") != kind.npos || kind == "broadcast" || kind == "all-gather" ||
          is_a_transfer(kind);
+}
+
+bool is_unfinished(const Collective& call) {
+  return call.stage != Collective::Stage::ended && call.stage != Collective::Stage::unknown;
 }
 
 Communicator communicator_by_counts(std::int64_t enqueued, std::int64_t completed) {

@@ -21,6 +21,9 @@ bool is_a_transfer(std::string_view kind);
 // Whether all ranks must give such a collective the same count.
 bool has_one_size(std::string_view kind);
 
+// Whether it is known not to have ended.
+bool is_unfinished(const Collective& call);
+
 // From PyTorch's counts of a group's work, in which -1 is none. It has the first call that has not ended.
 Communicator communicator_by_counts(std::int64_t enqueued, std::int64_t completed);
 // An id for a group of which it is not known which groups of other ranks are the same one.

@@ -118,8 +118,11 @@ void describe(JobAccount& job, Diagnosis& diagnosis) {
 void claim_job_findings(const Evidence& /*evidence*/, Diagnosis& diagnosis) {
   if (diagnosis.is_fleet) diagnosis.report.evidence.emplace();
   for (JobAccount& job : diagnosis.jobs) {
-    if (job.program)
-      (job.program->mode == Mode::sanitize ? add_sanitizers_extent : add_extent)(*job.program, job);
+    if (job.program && job.program->mode == Mode::sanitize) {
+      add_sanitizers_extent(*job.program, job);
+    } else if (job.program) {
+      add_extent(*job.program, job);
+    }
     if (diagnosis.is_fleet) add_to_fleet(job, diagnosis);
     for (const Finding& finding : job.findings) {
       Claim& claim = diagnosis.claims.emplace_back(claim_in(job, finding));

@@ -244,8 +244,7 @@ class Waits {
             : "a rank that never came prints no timeout, but nor does one that the launcher ends first");
     finding.help = {
         "read the log of any rank that did not time out, and its node's kernel log; under `gpudiag exec`, or "
-        "from "
-        "Flight Recorder's dumps, gpudiag names the rank that was waited for"};
+        "from Flight Recorder's dumps, gpudiag names the rank that was waited for"};
     return finding;
   }
 
@@ -426,6 +425,11 @@ std::optional<Finding> waiting_finding(const Parties& parties, const WaitGraph& 
     if (std::optional<Finding> finding = (waits.*rule)()) return finding;
   }
   return std::nullopt;
+}
+
+std::optional<Finding> mismatch_or_wait(const Parties& parties) {
+  if (std::optional<Finding> finding = mismatch_finding(parties)) return finding;
+  return waiting_finding(parties, wait_graph(parties));
 }
 
 }  // namespace gpudiag

@@ -11,6 +11,9 @@ std::optional<Finding> mismatch_finding(const Parties& parties);
 // waits.
 std::optional<Finding> waiting_finding(const Parties& parties, const WaitGraph& graph);
 
+// The first of those two that there is.
+std::optional<Finding> mismatch_or_wait(const Parties& parties);
+
 // For a collective that every rank came to.
 inline constexpr std::string_view kAllCame = "all-came";
 

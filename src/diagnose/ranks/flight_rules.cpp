@@ -81,8 +81,7 @@ std::optional<double> middle_of_a_late_call(const Parties& parties, double timeo
 }
 
 std::optional<Finding> hang_in_dumps(Parties parties) {
-  std::optional<Finding> finding = mismatch_finding(parties);
-  if (!finding) finding = waiting_finding(parties, wait_graph(parties));
+  std::optional<Finding> finding = mismatch_or_wait(parties);
   if (finding && finding->cause != kAllCame) return finding;
   // A rank may have come after the watchdog had given up, and before the dumps were written.
   std::optional<double> limit;
@@ -93,10 +92,6 @@ std::optional<Finding> hang_in_dumps(Parties parties) {
   std::optional<Finding> earlier =
       parties.moment ? waiting_finding(parties, wait_graph(parties)) : std::nullopt;
   return earlier && earlier->rank ? earlier : finding;
-}
-
-bool is_unfinished_call(const Collective& call) {
-  return call.stage != Collective::Stage::ended && call.stage != Collective::Stage::unknown;
 }
 
 // Why dumps that show no hang are still no pass. Empty where they are one.
@@ -111,7 +106,7 @@ std::string doubt_of_dumps(const Parties& parties) {
       return fmt::format("the other dumps show no hang, but `{}` is of no use: {}", record.file,
                          record.damage);
     for (const Communicator& communicator : record.activity.communicators) {
-      if (std::ranges::any_of(communicator.calls, is_unfinished_call))
+      if (std::ranges::any_of(communicator.calls, is_unfinished))
         return fmt::format(
             "rank {} has a call that had not ended, and the dumps do not show whom it waited for",
             record.rank);
@@ -121,8 +116,7 @@ std::string doubt_of_dumps(const Parties& parties) {
   }
   if (!has_calls)
     return "the dumps hold no collective, so Flight Recorder was likely off; set TORCH_FR_BUFFER_SIZE=2000, "
-           "or "
-           "before PyTorch 2.8 TORCH_NCCL_TRACE_BUFFER_SIZE";
+           "or before PyTorch 2.8 TORCH_NCCL_TRACE_BUFFER_SIZE";
   return absent.empty() ? "" : "these dumps show no hang, but there is none of " + names_of_ranks(absent);
 }
 
@@ -133,6 +127,7 @@ std::vector<Finding> findings_in_dumps(const FlightRecords& flight, JobAccount& 
   for (const RankRecord& record : flight.ranks) all.push_back(&record);
   std::vector<Finding> findings;
   std::deque<RankRecord> blanks;
+  const bool has_timed_out = printed_timeout(job) != nullptr;
   for (RankRecords& records : by_job(all, folder_of_dump)) {
     set_stale_dumps_aside(records, blanks);
     for (const RankRecord* record : records) {
@@ -148,8 +143,8 @@ std::vector<Finding> findings_in_dumps(const FlightRecords& flight, JobAccount& 
             std::max(parties.ranks, std::optional(std::min(std::ranges::max(ranks), kMostDumpedRanks) + 1));
     }
     std::optional<Finding> finding = hang_in_dumps(parties);
-    if (finding && printed_timeout(job) != nullptr) finding->inconclusive = false;
-    if (finding && finding->cause == kAllCame && printed_timeout(job) == nullptr)
+    if (finding && has_timed_out) finding->inconclusive = false;
+    if (finding && finding->cause == kAllCame && !has_timed_out)
       finding->notes.emplace_back(
           "that takes the dumps to be of a timeout; in those of a running job, the call may only have been "
           "under way");

@@ -23,8 +23,8 @@ using Fate = ProcessResult::State;
 // A job that is ended from outside, or is still running, may only be slow until it has waited this long.
 constexpr double kSurelyStuckSeconds = 60;
 
-std::vector<const RankRecord*> watchdogs_of(const JobAccount& job) {
-  std::vector<const RankRecord*> all;
+RankRecords watchdogs_of(const JobAccount& job) {
+  RankRecords all;
   for (const LogEvidence* log : job.logs) {
     for (const RankRecord& record : log->watchdogs) all.push_back(&record);
   }
@@ -74,8 +74,7 @@ class Hang {
     const auto jobs = by_job(watchdogs_of(job_), [](const RankRecord& record) { return record.file; });
     for (const RankRecords& records : jobs) {
       const Parties parties = parties_in(records, Parties::Source::watchdog, job_);
-      std::optional<Finding> finding = mismatch_finding(parties);
-      if (!finding) finding = waiting_finding(parties, wait_graph(parties));
+      std::optional<Finding> finding = mismatch_or_wait(parties);
       if (jobs.size() == 1) return finding;
       if (finding) apart.emplace(records[0]->file, std::move(*finding));
     }

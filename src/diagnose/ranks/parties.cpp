@@ -28,8 +28,7 @@ Parties parties_in(const JobAccount& job) {
   return parties;
 }
 
-Parties parties_in(const std::vector<const RankRecord*>& records, Parties::Source source,
-                   const JobAccount& job) {
+Parties parties_in(const RankRecords& records, Parties::Source source, const JobAccount& job) {
   std::map<std::optional<int>, const ProcessResult*> watched;
   for (const ProcessResult& process : job.processes) {
     if (process.activity) watched[process.rank] = &process;

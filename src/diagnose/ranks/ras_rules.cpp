@@ -48,11 +48,23 @@ Finding ras_finding_on(const RasProcess& process, bool has_the_jobs_rank, code::
           .pid = process.pid};
 }
 
+// It points at a process only where RAS names just one.
+Finding ras_finding_on(const RasAnswer::Faction& faction, bool has_the_jobs_rank, code::Code code,
+                       std::string_view cause) {
+  return ras_finding_on(faction.named.size() == 1 ? faction.named[0] : RasProcess(), has_the_jobs_rank, code,
+                        cause);
+}
+
+std::string ras_name(const RasAnswer::Faction& faction, bool has_the_jobs_rank) {
+  return faction.named.size() == 1 ? ras_name(faction.named[0], has_the_jobs_rank)
+                                   : words::counted(faction.ranks, "rank");
+}
+
 std::optional<Finding> lost_process(const RasAnswer& answer) {
   const std::vector<RasProcess>& lost = answer.dead.empty() ? answer.silent : answer.dead;
   if (answer.lost == 0 && lost.empty()) return std::nullopt;
   if (lost.empty()) {
-    Finding finding = ras_finding_on({}, false, code::kCollectiveTimeout, "not-seen");
+    Finding finding = ras_finding_on(RasProcess(), false, code::kCollectiveTimeout, "not-seen");
     finding.message =
         fmt::format("{} of the job's processes are dead or do not answer", words::number(answer.lost));
     finding.help = {"`ncclras -v` names them; read their logs, and their nodes' kernel logs"};
@@ -78,12 +90,8 @@ std::optional<Finding> reported_error(const RasAnswer& answer) {
     for (const RasAnswer::Faction& error : group.errors) {
       const bool is_whole = is_the_whole_job(answer, group);
       const bool is_remote = error.what.starts_with("Remote");
-      const bool is_one = error.named.size() == 1;
-      Finding finding =
-          ras_finding_on(is_one ? error.named[0] : RasProcess(), is_whole, code::kCommunicationError, "");
-      finding.message =
-          fmt::format("NCCL reported `{}` on {}", error.what,
-                      is_one ? ras_name(error.named[0], is_whole) : words::counted(error.ranks, "rank"));
+      Finding finding = ras_finding_on(error, is_whole, code::kCommunicationError, "");
+      finding.message = fmt::format("NCCL reported `{}` on {}", error.what, ras_name(error, is_whole));
       finding.help = {
           "run again with NCCL_DEBUG=WARN, and read the log of that rank and its node's kernel log"};
       if (!is_remote) return finding;
@@ -101,13 +109,10 @@ std::optional<Finding> uneven_states(const RasAnswer& answer) {
         std::ranges::find_if(group.states, [](const auto& state) { return state.what != "RUNNING"; });
     if (odd == group.states.end()) continue;
     const bool is_whole = is_the_whole_job(answer, group);
-    const bool is_one = odd->named.size() == 1;
     const bool is_starting = odd->what == "INIT";
-    Finding finding = ras_finding_on(is_one ? odd->named[0] : RasProcess(), is_whole,
-                                     code::kCollectiveTimeout, "never-came");
+    Finding finding = ras_finding_on(*odd, is_whole, code::kCollectiveTimeout, "never-came");
     finding.message =
-        fmt::format("{} {} a communicator that others are in (status `{}`)",
-                    is_one ? ras_name(odd->named[0], is_whole) : words::counted(odd->ranks, "rank"),
+        fmt::format("{} {} a communicator that others are in (status `{}`)", ras_name(*odd, is_whole),
                     is_starting ? "had not finished joining" : "had left, or never joined,", odd->what);
     finding.help = {std::string(kSeeWhereItIs)};
     return finding;

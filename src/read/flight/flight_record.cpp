@@ -182,16 +182,16 @@ void read_entries(const Data& dump, FlightRecord& record) {
 
 // The names of the groups by the numbers that this process gave them. Both count up as groups are made,
 // though some are given hashes for names.
-std::map<std::int64_t, std::string> group_names(const std::set<std::int64_t>& numbers,
+std::map<std::int64_t, std::string> group_names(const std::map<std::int64_t, Data>& counts,
                                                 const FlightRecord& record) {
   std::map<std::int64_t, std::string> names = {{0, "0"}};
   std::set<std::int64_t> counted;
   for (const auto& [name, ranks] : record.groups) {
     if (const auto number = words::to_number<std::int64_t>(name)) counted.insert(*number);
   }
-  if (counted.size() != record.groups.size() || counted.size() != numbers.size()) return names;
+  if (counted.size() != record.groups.size() || counted.size() != counts.size()) return names;
   auto name = counted.begin();
-  for (const std::int64_t number : numbers) names[number] = std::to_string(*name++);
+  for (const auto& [number, status] : counts) names[number] = std::to_string(*name++);
   return names;
 }
 
@@ -199,15 +199,14 @@ std::map<std::int64_t, std::string> group_names(const std::set<std::int64_t>& nu
 void read_counts(const Data& dump, FlightRecord& record) {
   const Data all = dump["pg_status"];
   std::map<std::int64_t, Data> counts;
-  std::set<std::int64_t> numbers;
   for (std::size_t i = 0; i < std::min(all.size(), 2 * kMostFlightGroups); i += 2) {
-    const std::optional<std::int64_t> number = number_in(all.at(i));
-    if (number && numbers.insert(*number).second) counts.emplace(*number, all.at(i + 1));
+    if (const std::optional<std::int64_t> number = number_in(all.at(i)))
+      counts.emplace(*number, all.at(i + 1));
   }
   std::vector<Communicator>& communicators = record.rank.activity.communicators;
   std::set<std::string> known;
   for (const Communicator& communicator : communicators) known.insert(communicator.id);
-  for (const auto& [number, name] : group_names(numbers, record)) {
+  for (const auto& [number, name] : group_names(counts, record)) {
     if (!counts.contains(number) || known.contains(name)) continue;
     Communicator& communicator = communicators.emplace_back(
         communicator_by_counts(number_in(counts.at(number)["last_enqueued_collective"]).value_or(0),
