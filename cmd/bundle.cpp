@@ -36,6 +36,8 @@ std::string listing(const Bundled& bundled, const BundleOptions& options, bool w
     put("note",
         {"no key to the stand-ins was kept, since the output is a stream; `--key` names a file for one"});
   if (options.include_dumps) put("note", {"core dumps are included as they are, with no redaction"});
+  if (options.include_captures)
+    put("note", {"the code and the data of captures are included as they are, with no redaction"});
   put("note",
       {options.redact ? "redaction goes by patterns, so read summary.md and the logs before you send it"
                       : "nothing was redacted"});
@@ -60,6 +62,8 @@ Exit status: 0 when the archive was written, whatever it shows; 2 for bad usage 
       ->type_name("FILE");
   parser->add_flag("--include-dumps", flags->options.include_dumps,
                    "Add core dumps, which hold compiled code and register values");
+  parser->add_flag("--include-captures", flags->options.include_captures,
+                   "Add captured launches, which hold the program's code and data");
   add_redaction_options(*parser, flags->redaction);
   parser->add_flag("--no-redact", flags->plain, "Leave names, addresses and secrets as they are")
       ->excludes("--redact-serials", "--key");

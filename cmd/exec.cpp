@@ -3,41 +3,58 @@
 
 #include <CLI/CLI.hpp>
 #include <bit>
+#include <charconv>
 #include <csignal>
 #include <iostream>
 #include <set>
 
 #include "duration.h"
+#include "sanitize_option.h"
 #include "subcommand.h"
 #include "terminal.h"
 
 namespace gpudiag::cmd {
 namespace {
 
-constexpr std::array kChecks = {"memory", "race", "sync", "uninit"};  // In the order of `Sanitize`.
-
 struct ExecFlags {
   ExecOptions options;
   std::string mode = "dump";
-  std::string on_fault = "abort";
+  std::string on_fault = "error";
   std::string hang_after;
   std::string stall_after;
+  std::string hold;
+  CaptureOptions capture;
   bool guard = false;
   bool scan_output = true;
   std::uint64_t guard_alignment = 256;  // What CUDA promises.
   std::uint64_t printf_fifo_bytes = 0;
 };
 
+// `kernel` is given as NAME or NAME:N, and a name may have `::` in it.
+Result<CaptureOptions> with_launch_number(CaptureOptions capture) {
+  const std::size_t colon = capture.kernel.rfind(':');
+  if (colon == std::string::npos || (colon != 0 && capture.kernel[colon - 1] == ':')) return capture;
+  const char* end = capture.kernel.data() + capture.kernel.size();
+  if (std::from_chars(&capture.kernel[colon + 1], end, capture.launch).ptr != end || capture.launch == 0 ||
+      colon == 0 || capture.kernel.ends_with(':'))
+    return Error{
+        "`--capture-kernel` takes NAME, or NAME:N for that kernel's launch number N, counted from 1"};
+  capture.kernel.resize(colon);
+  return capture;
+}
+
 Result<ExecOptions> options_from(const CLI::App& parser, const ExecFlags& flags) {
   ExecOptions options = flags.options;
   options.mode = flags.mode == "trace" ? Mode::trace : Mode::dump;
   options.abort_at_fault = flags.on_fault == "abort";
-  if (options.preserve_status && options.abort_at_fault && options.mode == Mode::dump)
-    return Error{"`--preserve-status` is for a process that lives through its fault; add `--on-fault error`"};
-  if (parser.count("--on-fault") != 0 && options.abort_at_fault && options.mode == Mode::trace)
+  if (options.preserve_status && options.abort_at_fault)
+    return Error{
+        "`--preserve-status` is for a process that lives through its fault, so not with `--on-fault abort`"};
+  if (options.abort_at_fault && options.mode == Mode::trace)
     return Error{"`--on-fault abort` needs a dump, and so `--mode dump`"};
   for (const auto& [name, text, limit] : {std::tuple("--hang-after", flags.hang_after, &options.hang_after),
-                                          {"--stall-after", flags.stall_after, &options.stall_after}}) {
+                                          {"--stall-after", flags.stall_after, &options.stall_after},
+                                          {"--hold", flags.hold, &options.hold}}) {
     if (parser.count(name) == 0) continue;
     const Result<std::chrono::milliseconds> parsed = parse_duration(name, text);
     if (!parsed) return parsed.error();
@@ -49,6 +66,10 @@ Result<ExecOptions> options_from(const CLI::App& parser, const ExecFlags& flags)
   if (parser.count("--scan-output") != 0)
     options.scan_output = flags.scan_output ? ExecOptions::Scan::always : ExecOptions::Scan::never;
   if (parser.count("--printf-fifo") != 0) options.printf_fifo_bytes = flags.printf_fifo_bytes;
+  if (parser.count("--capture") == 0) return options;
+  const Result<CaptureOptions> capture = with_launch_number(flags.capture);
+  if (!capture) return capture.error();
+  options.capture = *capture;
   return options;
 }
 
@@ -76,7 +97,7 @@ class Teller {
       spdlog::error("{}", printable(program.outcome->start_error));
     } else if (output_.quiet) {
       if (report.verdict.status == Status::fail) spdlog::error("{}", printable(report.verdict.summary));
-    } else if (!report.findings.empty() || incomplete) {
+    } else if (!report.findings.empty() || incomplete || !program.capture.empty()) {
       const auto is_shown = [&](const Finding& finding) { return shown_.contains(finding.message); };
       show(report, !output_.details && std::ranges::all_of(report.findings, is_shown));
     } else if (const std::string& folder = report.evidence->folder;
@@ -142,13 +163,14 @@ Subcommand add_exec(CLI::App& app, OutputOptions& output) {
   gpudiag exec -- python train.py
   gpudiag exec --guard -- ./solver                     make silent overruns fault
   gpudiag exec --sanitize race -- ./solver             find a race on shared memory
+  gpudiag exec --capture bug -- python train.py        save the guilty launch; then: gpudiag run ./bug
   gpudiag exec --scan-output -- make                   explain a compiler's crash
   gpudiag exec --stall-after 5m -- torchrun ...        around a launcher
   srun gpudiag exec --evidence ev/%j -- ./solver       under one; then: gpudiag explain ev/JOB
 
-In dump mode the driver ABORTS THE PROGRAM at a GPU fault, so its own error handling never runs, unless you give
-`--on-fault error`. In trace mode the program sees its error as usual, and the report names the launch but no line,
-thread or address.
+After a GPU fault the program sees its error as usual, and ends by SIGABRT only as it exits. It is aborted at once if it
+has started NCCL, NVSHMEM or MPI, or if the driver is not 580. In trace mode it is never aborted, but the report names
+only the launch, and no line, thread or address.
 
 The report goes to standard error. --output and --evidence take %h (host), %r (rank), %p (process), %j (job).
 
@@ -160,7 +182,7 @@ error, 126 or 127 when the program cannot be run. With --sanitize: 1 when that f
       ->type_name("MODE");
   parser
       ->add_option("--on-fault", flags->on_fault,
-                   "`abort` the program, or let it see its `error` (experimental) [abort]")
+                   "Let the program see its `error`, or `abort` it at once [error]")
       ->check(CLI::IsMember({"error", "abort"}).description(""))
       ->type_name("WHAT");
   parser->add_flag("--preserve-status", flags->options.preserve_status,
@@ -186,17 +208,28 @@ error, 126 or 127 when the program cannot be run. With --sanitize: 1 when that f
                    "Raise the device printf FIFO to this size, such as 64M")
       ->transform(size.description(""))
       ->type_name("SIZE");
+  add_sanitize_option(
+      *parser, flags->options.sanitize, Sanitize::uninit,
+      "Run it under compute-sanitizer, which is slow, to check `memory`, `race`, `sync` or `uninit`")
+      ->excludes("--mode");
+  CLI::Option* capture = parser
+                             ->add_option("--capture", flags->capture.folder,
+                                          "Save the launch that faults in this new folder, for `gpudiag run`")
+                             ->type_name("DIR");
   parser
-      ->add_option_function<std::string>(
-          "--sanitize",
-          [flags](const std::string& name) {
-            flags->options.sanitize =
-                static_cast<Sanitize>(std::ranges::find(kChecks, name) - kChecks.begin());
-          },
-          "Run it under compute-sanitizer, which is slow, to check `memory`, `race`, `sync` or `uninit`")
-      ->check(CLI::IsMember(std::vector<std::string>(kChecks.begin(), kChecks.end())).description(""))
-      ->excludes("--mode")
-      ->type_name("CHECK");
+      ->add_option("--capture-kernel", flags->capture.kernel,
+                   "Save this kernel's first or Nth launch instead, just before it runs")
+      ->needs(capture)
+      ->type_name("NAME[:N]");
+  parser
+      ->add_option("--capture-limit", flags->capture.limit_bytes, "Save at most this much of its memory [1G]")
+      ->needs(capture)
+      ->transform(size.description(""))
+      ->type_name("SIZE");
+  parser
+      ->add_option("--hold", flags->hold,
+                   "The longest that a faulted process waits while its memory is read [2s; 2m for a capture]")
+      ->type_name("TIME");
   parser->add_flag("--no-values", flags->options.no_values,
                    "Quote nothing of the program's data, such as the index that was out of range");
   parser

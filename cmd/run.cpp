@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "duration.h"
+#include "sanitize_option.h"
 #include "subcommand.h"
 #include "terminal.h"
 
@@ -16,15 +17,20 @@ Subcommand add_run(CLI::App& app, OutputOptions& output) {
   gpudiag run coef-table --json    one case, as JSON
   gpudiag run all --replay         see it work without a GPU
   gpudiag run compiler-crash       do this node's GPU compilers cope?
+  gpudiag run ./bug --repeat 5     launch again what `exec --capture bug` saved
 
 The faulty variants raise real GPU faults. These write Xids (13, 31, 43) to the kernel log, which site
-monitors may count against the node. --fixed-only raises none.)");
-  parser->add_option("CASE", options->cases, "Names from `gpudiag list`, or `all`")
+monitors may count against the node. --fixed-only raises none.
+
+For a capture, the exit status is 0 if it behaves as recorded, 1 if not, and 3 if it cannot be launched.)");
+  parser
+      ->add_option("CASE", options->cases, "Names from `gpudiag list`, or `all`; or the folder of a capture")
       ->required()
       ->type_name("");
-  CLI::Option* device =
-      parser->add_option("-d,--device", options->device, "The GPU, by CUDA's index or by UUID [0]")
-          ->type_name("GPU");
+  CLI::Option* device = parser
+                            ->add_option("-d,--device", options->device,
+                                         "The GPU, by CUDA's index or by UUID; for a capture also `all` [0]")
+                            ->type_name("GPU");
   parser->add_option("-t,--timeout", *timeout, "The deadline for each process, such as 500ms or 2m [30s]")
       ->type_name("TIME");
   parser->add_flag("--fixed-only", options->fixed_only, "Run only the fixed variants, which raise no fault");
@@ -39,6 +45,13 @@ monitors may count against the node. --fixed-only raises none.)");
       ->allow_extra_args(false);
   parser->add_flag("--replay", options->replay, "Diagnose shipped evidence; tells nothing about this node")
       ->excludes(device);
+
+  parser->add_option("--repeat", options->repeat, "For a capture: launch it this many times on each GPU [1]")
+      ->check(CLI::Range(1, 1000).description(""))
+      ->type_name("N");
+  add_sanitize_option(
+      *parser, options->sanitize, Sanitize::sync,
+      "For a capture: launch it under compute-sanitizer, to check `memory`, `race` or `sync`");
 
   add_report_options(*parser, output, {"junit"});
 

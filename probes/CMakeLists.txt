@@ -13,6 +13,10 @@ add_probe(xid-listener node/xid_listener.cpp)
 add_probe(nvml-probe health/nvml_gpu.cpp health/nvml_heat.cpp health/nvml_links.cpp health/nvml_probe.cpp
           health/nvml_use.cpp)
 add_probe(host-probe host/gpudirect.cpp host/host_probe.cpp host/ports.cpp)
+add_probe(memory-reader memory/memory_reader.cpp)
+add_probe(relauncher relaunch/captured_memory.cpp relaunch/relauncher.cpp ../src/read/stored/capture_folder.cpp)
+target_link_libraries(relauncher PRIVATE gpudiag_model)
+compile_each_folder_as_one(relauncher)
 compile_each_folder_as_one(nvml-probe)
 compile_each_folder_as_one(host-probe)
 
@@ -28,6 +32,9 @@ target_link_libraries(load-probe PRIVATE load_checks)
 include(Taps.cmake)
 install(TARGETS gpudiag-trace gpudiag-preload gpudiag-nccl DESTINATION lib/gpudiag)
 add_dependencies(product gpudiag-trace gpudiag-preload gpudiag-nccl)
+
+configure_file(python/sitecustomize.py "${PROJECT_BINARY_DIR}/lib/gpudiag/python/sitecustomize.py" COPYONLY)
+install(FILES python/sitecustomize.py DESTINATION lib/gpudiag/python)
 
 # The trace tap loads one of these from its own folder.
 foreach(library IN LISTS GPUDIAG_CUPTI_LIBRARIES)

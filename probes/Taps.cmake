@@ -46,10 +46,8 @@ endfunction()
 
 add_tap(gpudiag-trace recorder/exports.map recorder/cupti_library.cpp recorder/injection.cpp)
 add_tap(gpudiag-nccl nccl/exports.map nccl/plugin.cpp)
-add_tap(gpudiag-preload preload/exports.map preload/c_library.cpp preload/context_ending.cpp
-        preload/cublas_products.cpp preload/dump_error.cpp preload/guard.cpp preload/hooks.cpp preload/import_slots.cpp
-        preload/library_output.cpp preload/loader.cpp preload/nccl_plugin_choice.cpp preload/printf_watch.cpp
-        preload/survival.cpp preload/tap.cpp preload/torch_pool.cpp preload/variables.cpp)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${here}" "${here}/preload/*.cpp")
+add_tap(gpudiag-preload preload/exports.map ${sources})
 target_compile_options(gpudiag-preload PRIVATE -ftls-model=initial-exec)
 foreach(function __tls_get_addr __pthread_key_create dladdr dlerror pthread_mutex_trylock pthread_once)
   target_link_options(gpudiag-preload PRIVATE LINKER:--wrap=${function})  # See preload/c_library.h.

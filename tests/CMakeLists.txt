@@ -75,6 +75,7 @@ set_target_properties(hooks-benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PRO
 
 # The tests that need a GPU are installed, so that they run wherever the folder is taken.
 add_gpu_program(tests guest gpu/guest.cu COMPONENT tests)
+add_gpu_program(tests stateful gpu/stateful.cu COMPONENT tests)
 add_gpu_program(tests faults gpu/faults.cu COMPONENT tests)
 add_gpu_program(tests corrupting-probe gpu/corrupting_probe.cu COMPONENT tests)
 target_link_libraries(corrupting-probe PRIVATE load_checks)
@@ -84,7 +85,7 @@ file(GLOB sources CONFIGURE_DEPENDS gpu/*.cpp)
 add_test_program(gpudiag-gpu-tests ${sources})
 set_target_properties(gpudiag-gpu-tests PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/gpudiag-tests")
 install(TARGETS gpudiag-gpu-tests DESTINATION bin COMPONENT tests)
-install(FILES gpu/faults.cu gpu/frameworks.py gpu/guest.cu gpu/ranks.py DESTINATION share/gpudiag/tests/gpu COMPONENT tests)
+install(DIRECTORY gpu DESTINATION share/gpudiag/tests COMPONENT tests FILES_MATCHING PATTERN "*.cu" PATTERN "*.py")
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/doc" "${PROJECT_BINARY_DIR}/share/gpudiag")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/docs" "${PROJECT_BINARY_DIR}/share/doc/gpudiag" SYMBOLIC)
 file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}/share/gpudiag/tests" SYMBOLIC)

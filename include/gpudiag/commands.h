@@ -18,8 +18,13 @@ namespace gpudiag {
 // Told what is going on, and given an empty text when nothing is any more.
 using Progress = std::function<void(std::string_view)>;
 
+enum class Sanitize { memory, race, sync, uninit };
+
+// For a capture: each GPU that is idle, in turn.
+inline constexpr std::string_view kEveryDevice = "all";
+
 struct RunOptions {
-  std::vector<std::string> cases;  // Names, or "all".
+  std::vector<std::string> cases;  // Names, or "all"; or the folder of one capture.
   std::string device = "0";        // A CUDA ordinal, or a UUID or the start of one.
   std::chrono::milliseconds timeout = std::chrono::seconds(30);  // For each process.
   bool fixed_only = false;
@@ -28,9 +33,18 @@ struct RunOptions {
 
   Progress on_progress = [](std::string_view) {};
   std::vector<std::string> compilers;  // For `compiler-crash`, in place of those on the PATH.
+
+  // For a capture.
+  int repeat = 1;
+  std::optional<Sanitize> sanitize;
 };
 
-enum class Sanitize { memory, race, sync, uninit };
+struct CaptureOptions {
+  std::filesystem::path folder;  // It takes %h, %r, %p and %j.
+  std::string kernel;            // Empty saves the launch that faults.
+  std::uint64_t launch = 1;      // Which of that kernel's.
+  std::uint64_t limit_bytes = std::uint64_t{1} << 30U;
+};
 
 struct ExecOptions {
   std::vector<std::string> command;
@@ -53,11 +67,15 @@ struct ExecOptions {
   std::function<std::string(const Report&)> render = render_json;  // For `output`.
 
   // Otherwise a process in dump mode sees its error where that is safe, and ends by SIGABRT only as it exits.
-  bool abort_at_fault = true;
+  bool abort_at_fault = false;
   bool preserve_status = false;  // It ends with its own status.
   std::optional<std::chrono::milliseconds> stall_after;
   bool no_values = false;            // No finding quotes the program's data.
   std::optional<Sanitize> sanitize;  // It runs under compute-sanitizer, in place of any `mode`.
+  std::optional<CaptureOptions> capture;
+  // The longest that a process waits at its fault while its memory is read. Empty is 2 s, or 2 min for a
+  // capture.
+  std::optional<std::chrono::milliseconds> hold;
 };
 
 // `exec` exits as `timeout` does, where it does not exit as its program did.
@@ -122,6 +140,7 @@ struct BundleOptions {
   std::filesystem::path output;
   std::optional<RedactOptions> redact = RedactOptions();  // Without a `key`, it goes beside an output file.
   bool include_dumps = false;
+  bool include_captures = false;
 };
 
 struct Bundled {
@@ -134,7 +153,7 @@ struct Bundled {
 
 [[nodiscard]] Report list_catalog();
 [[nodiscard]] Result<Report> run_cases(const RunOptions& options);
-[[nodiscard]] Result<Executed> exec_program(const ExecOptions& options);
+[[nodiscard]] Result<Executed> exec_program(const ExecOptions& given);
 [[nodiscard]] Result<Report> explain(const ExplainOptions& options);
 [[nodiscard]] Result<Report> check_node(const CheckOptions& options);
 [[nodiscard]] Result<Bundled> make_bundle(const BundleOptions& options);

@@ -55,6 +55,35 @@ struct Gap {
   bool harmless = false;  // It was skipped because it is plainly no evidence, such as a checkpoint.
 };
 
+// An array of indices that a faulted launch was given, set against the range that they must lie in. It is
+// read while the process is held, and only one of its values is kept.
+struct IndexSurvey {
+  // How it is known that they are indices, and for what.
+  enum class Basis {
+    load,          // The faulting address was made from one of them.
+    known_kernel,  // It is one of PyTorch's.
+    sizes,         // It is a guess from their type, and from an assert or the arrays beside them.
+  };
+
+  Basis basis = Basis::load;
+  std::uint64_t argument = 0;  // Counted from 1.
+  Address address;
+  std::uint32_t element_bytes = 0;
+  bool is_unsigned = false;
+  std::optional<std::uint64_t> count;   // Without it, only the suspects are read.
+  std::vector<std::uint64_t> suspects;  // The elements that the faulting warp had read, in order.
+  std::int64_t lowest = 0;
+  std::int64_t bound = 0;  // Just above the highest.
+  std::optional<std::int64_t> ignored;
+  std::string holder;  // Whose bound it is, as "the table",
+  std::string unit;    // and what it counts, as "rows".
+
+  std::uint64_t out_of_range = 0;
+  std::uint64_t suspects_out_of_range = 0;
+  std::optional<std::uint64_t> element;  // The first suspect that is out of range, or else the first of all.
+  std::optional<std::int64_t> value;
+};
+
 // What gpudiag saw of a process from outside. Times are in seconds since 1970.
 struct Witnessed {
   std::string host;
@@ -75,14 +104,17 @@ struct Witnessed {
   std::vector<Whereabouts> stacks;
   bool other_plugin = false;  // NCCL had the site's own profiler plugin, so no collective was recorded.
   bool no_values = false;     // Its user asked that none of its data be quoted.
+  std::optional<IndexSurvey> indices;
+  std::string unread_because;  // Why its indices could not be read.
 };
 
 // What a kernel's source says of it, where that was at hand.
 struct KernelSource {
   std::string kernel;  // Mangled.
   std::vector<std::string> names;
-  std::vector<std::string> types;  // Only in C++.
-  std::vector<std::string> fused;  // The operations that `torch.compile` made it of.
+  std::vector<std::string> types;         // Only in C++.
+  std::vector<std::string> fused;         // The operations that `torch.compile` made it of.
+  std::vector<std::string> triton_types;  // Such as "*i64", where `torch.compile` wrote them down.
 };
 
 struct ProcessEvidence {

@@ -146,7 +146,9 @@ struct BadValue {
   std::optional<Address> pointer;
   std::optional<std::uint64_t> argument;  // That holds it, counted from 1.
   std::optional<std::uint64_t> element;
-  std::optional<std::uint64_t> bound;  // An index from 0 to just below this is in range.
+  std::optional<std::uint64_t> bound;         // An index from 0 to just below this is in range.
+  std::optional<std::uint64_t> out_of_range;  // So many of the array's `count` elements are.
+  std::optional<std::uint64_t> count;
 };
 
 struct WarpPlace {

@@ -83,6 +83,7 @@ struct Program {
   std::string host;
   std::optional<double> stalled_seconds;  // gpudiag ended it, since it had done nothing for this long.
   std::string sanitizer;                  // The tool of compute-sanitizer's that it ran under.
+  std::string capture;                    // The folder that a launch of its was saved in.
 };
 
 struct Report {

@@ -6,10 +6,7 @@
 
 #include "contract/live_folder.h"
 #include "contract/recording_format.h"
-#include "preload/loader.h"
-#include "recorder/driver.h"
-
-#define FIND(function) GPUDIAG_DRIVER_FUNCTION(driver_symbol, function)
+#include "preload/own_calls.h"
 
 namespace gpudiag::preload {
 namespace {
@@ -35,14 +32,14 @@ bool end_context(CUcontext context) {
   std::uint64_t address = live::kOwnFaultAddress;
   std::array<void*, 1> arguments = {&address};
   constexpr int kHighestPriority = INT_MIN;  // The driver takes the highest that it has.
-  CUresult result = FIND(cuCtxSetCurrent)(context);
-  if (result == CUDA_SUCCESS) result = FIND(cuModuleLoadData)(&module, kFaultingKernel);
-  if (result == CUDA_SUCCESS) result = FIND(cuModuleGetFunction)(&kernel, module, "gpudiag_end_context");
+  CUresult result = DRIVER(cuCtxSetCurrent)(context);
+  if (result == CUDA_SUCCESS) result = DRIVER(cuModuleLoadData)(&module, kFaultingKernel);
+  if (result == CUDA_SUCCESS) result = DRIVER(cuModuleGetFunction)(&kernel, module, "gpudiag_end_context");
   if (result == CUDA_SUCCESS)
-    result = FIND(cuStreamCreateWithPriority)(&stream, CU_STREAM_NON_BLOCKING, kHighestPriority);
+    result = DRIVER(cuStreamCreateWithPriority)(&stream, CU_STREAM_NON_BLOCKING, kHighestPriority);
   if (result == CUDA_SUCCESS)
-    result = FIND(cuLaunchKernel)(kernel, 1, 1, 1, 1, 1, 1, 0, stream, arguments.data(), nullptr);
-  if (result == CUDA_SUCCESS) result = FIND(cuStreamSynchronize)(stream);
+    result = DRIVER(cuLaunchKernel)(kernel, 1, 1, 1, 1, 1, 1, 0, stream, arguments.data(), nullptr);
+  if (result == CUDA_SUCCESS) result = DRIVER(cuStreamSynchronize)(stream);
   return format::is_sticky(result) || result == CUDA_ERROR_CONTEXT_IS_DESTROYED ||
          result == CUDA_ERROR_DEINITIALIZED;
 }
@@ -50,21 +47,19 @@ bool end_context(CUcontext context) {
 }  // namespace
 
 bool end_contexts(std::vector<CUcontext> others) {
-  // Otherwise a graph that another thread is capturing would forbid these calls.
-  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-  FIND(cuThreadExchangeStreamCaptureMode)(&mode);
+  const OwnCalls own;
   bool ended = true;
   int devices = 0;
-  FIND(cuDeviceGetCount)(&devices);
+  DRIVER(cuDeviceGetCount)(&devices);
   for (CUdevice device = 0; device < devices; ++device) {
     unsigned flags = 0;
     int active = 0;
-    if (FIND(cuDevicePrimaryCtxGetState)(device, &flags, &active) != CUDA_SUCCESS || active == 0) continue;
+    if (DRIVER(cuDevicePrimaryCtxGetState)(device, &flags, &active) != CUDA_SUCCESS || active == 0) continue;
     CUcontext primary = nullptr;
-    const CUresult result = FIND(cuDevicePrimaryCtxRetain)(&primary, device);
+    const CUresult result = DRIVER(cuDevicePrimaryCtxRetain)(&primary, device);
     if (result == CUDA_SUCCESS) {
       ended = end_context(primary) && ended;
-      FIND(cuDevicePrimaryCtxRelease)(device);
+      DRIVER(cuDevicePrimaryCtxRelease)(device);
     } else {
       ended = ended && format::is_sticky(result);
     }

@@ -104,8 +104,11 @@
   X(cuModuleLoadDataEx, decltype(&cuModuleLoadDataEx)) \
   X(cuModuleLoadFatBinary, decltype(&cuModuleLoadFatBinary)) \
   X(cuModuleGetFunction, decltype(&cuModuleGetFunction)) \
+  X(cuModuleGetGlobal_v2, decltype(&cuModuleGetGlobal_v2)) \
   X(cuModuleUnload, decltype(&cuModuleUnload)) \
   X(cuLibraryLoadData, decltype(&cuLibraryLoadData)) \
+  X(cuLibraryLoadFromFile, decltype(&cuLibraryLoadFromFile)) \
+  X(cuLibraryGetGlobal, decltype(&cuLibraryGetGlobal)) \
   X(cuLibraryGetKernel, decltype(&cuLibraryGetKernel)) \
   X(cuLibraryGetModule, decltype(&cuLibraryGetModule)) \
   X(cuLibraryUnload, decltype(&cuLibraryUnload)) \

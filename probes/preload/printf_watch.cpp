@@ -82,9 +82,9 @@ int print(std::FILE* stream, const char* format, std::va_list values) {
 }
 
 int close_stream(std::FILE* stream) {
-  const bool must_stop = must_stop_at(stream);
-  const int result = next<Close>("fclose")(stream);
-  if (must_stop) stop_once_saved();
+  int result = 0;
+  const auto close = [&] { result = next<Close>("fclose")(stream); };
+  is_the_drivers(__builtin_return_address(0)) ? driver_closes(stream, std::cref(close)) : close();
   return result;
 }
 

@@ -12,8 +12,8 @@
 #include "contract/recording_format.h"
 #include "preload/context_ending.h"
 #include "preload/dump_error.h"
-#include "preload/loader.h"
 #include "preload/variables.h"
+#include "preload/waiting.h"
 
 namespace gpudiag::preload {
 namespace {
@@ -26,48 +26,16 @@ constexpr auto kLongestEnding =
 constexpr auto kLateDump = 3s;  // A call can return the error before the dump begins.
 constexpr auto kLongestDump = 2min;
 
-bool comes_true(std::chrono::milliseconds limit, const auto& condition) {
-  const int saved_errno = errno;
-  for (auto waited = 0ms; waited < limit && !condition(); ++waited) poll(nullptr, 0, 1);
-  errno = saved_errno;
-  return condition();
-}
-
-// The thread takes none of the program's signals.
-bool start_thread(void* (*work)(void*), void* argument) {
-  const auto find = [](const char* name) {
-    void* function = next_symbol(name);
-    return function != nullptr ? function
-                               : driver_symbol(name);  // The driver brings an old glibc's libpthread.
-  };
-  const auto create = reinterpret_cast<decltype(&pthread_create)>(find("pthread_create"));
-  const auto detach = reinterpret_cast<decltype(&pthread_detach)>(find("pthread_detach"));
-  if (create == nullptr || detach == nullptr) return false;
-  sigset_t all{};
-  sigset_t before{};
-  sigfillset(&all);
-  sigprocmask(SIG_SETMASK, &all, &before);
-  pthread_t thread{};
-  const bool started = create(&thread, nullptr, work, argument) == 0;
-  sigprocmask(SIG_SETMASK, &before, nullptr);
-  return started && detach(thread) == 0;
-}
-
-std::string variable_text(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 }  // namespace
 
-Survival::Survival(std::string folder)
+Survival::Survival(std::string folder, std::string dump_path, std::chrono::milliseconds longest_hold)
     : folder_(std::move(folder)),
-      dump_path_(variable_text("CUDA_COREDUMP_FILE")),
-      flags_(variable_text("CUDA_COREDUMP_GENERATION_FLAGS")) {
-  const std::size_t pid = dump_path_.rfind("%p");
+      dump_path_(std::move(dump_path)),
+      longest_stop_(kLongestDump + longest_hold) {
+  const char* flags = std::getenv("CUDA_COREDUMP_GENERATION_FLAGS");
   std::array<int, 2> ends{};
-  if (pid == std::string::npos || flags_.empty() || pipe2(ends.data(), O_CLOEXEC) != 0) return;
-  dump_path_.replace(pid, 2, std::to_string(getpid()));
+  if (dump_path_.empty() || flags == nullptr || pipe2(ends.data(), O_CLOEXEC) != 0) return;
+  flags_ = flags;
   flags_ += ",skip_abort";
   outlet_ = Descriptor(ends[0]);
   const Descriptor first_inlet(ends[1]);
@@ -110,6 +78,7 @@ void Survival::watch() {
     if (may_live && !start_thread(end, this)) ending_ = Ending::kFailed;
     const std::optional<int> error = error_in_dump(save_dump(first));
     stage_ = Stage::kSaved;
+    comes_true(longest_stop_, [&] { return !is_stopped_; });
     if (!may_live) abort_for(communicator_started());
     if (!error) abort_for(AbortReason::kNone);  // It was asked for, of a process that hangs.
     if (!comes_true(kLongestEnding, [&] { return ending_ != Ending::kUnderWay; }) || ending_ != Ending::kDone)
@@ -135,7 +104,7 @@ std::string Survival::save_dump(bool to_the_file) {
 }
 
 void Survival::wait_until_ended() const {
-  if (!comes_true(kLongestDump, [&] { return stage_ == Stage::kEnded; }))
+  if (!comes_true(longest_stop_, [&] { return stage_ == Stage::kEnded; }))
     abort_for(AbortReason::kContextLived);
 }
 
@@ -167,19 +136,17 @@ void Survival::context_gone(CUcontext context) {
   std::erase(contexts_, context);
 }
 
-bool Survival::must_stop_at(std::FILE* closing) const {
-  if (!armed_ || communicator_started() == AbortReason::kNone) return false;
-  const int saved_errno = errno;
-  struct stat status{};
-  const bool is_the_dump =
-      fstat(fileno(closing), &status) == 0 && S_ISFIFO(status.st_mode) && status.st_ino == pipe_inode_;
-  errno = saved_errno;
-  return is_the_dump;
+bool Survival::is_the_pipe(const struct stat& file) const {
+  return armed_ && S_ISFIFO(file.st_mode) && file.st_ino == pipe_inode_;
 }
 
-void Survival::stop_once_saved() const {
+void Survival::close_dump(const std::function<void()>& close, const std::function<void()>& while_stopped) {
+  is_stopped_ = true;
+  close();
   comes_true(kLongestDump, [&] { return stage_ >= Stage::kSaved; });
-  abort_for(communicator_started());
+  while_stopped();
+  if (communicator_started() != AbortReason::kNone) abort_for(communicator_started());
+  is_stopped_ = false;
 }
 
 void Survival::settle() const {

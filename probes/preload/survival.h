@@ -6,10 +6,11 @@
 #pragma once
 
 #include <cuda.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include <atomic>
-#include <cstdio>
+#include <chrono>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -22,7 +23,7 @@ namespace gpudiag::preload {
 class Survival {
  public:
   // These two stand around the first `cuInit`. The second says whether the driver took the settings.
-  explicit Survival(std::string folder);
+  Survival(std::string folder, std::string dump_path, std::chrono::milliseconds longest_hold);
   bool confirm();
 
   // Around each call of the program's. Both wait while a fault is being dealt with. The first returns whether
@@ -34,9 +35,9 @@ class Survival {
   void context_made(CUcontext context);
   void context_gone(CUcontext context);
 
-  // The driver closes its dump before it lets the GPU go on.
-  [[nodiscard]] bool must_stop_at(std::FILE* closing) const;
-  [[noreturn]] void stop_once_saved() const;
+  // The driver closes its dump before it lets the GPU go on. By `while_stopped` the dump has been saved.
+  [[nodiscard]] bool is_the_pipe(const struct stat& file) const;
+  void close_dump(const std::function<void()>& close, const std::function<void()>& while_stopped);
 
   // As the process ends: a dump that is on its way is waited for.
   void settle() const;
@@ -55,12 +56,14 @@ class Survival {
 
   std::string folder_;
   std::string dump_path_;  // Where gpudiag expects it.
+  std::chrono::milliseconds longest_stop_;
   std::string flags_;
   std::string pipe_path_;
   Descriptor outlet_;  // It stays open, or its number could come to name a file of the program's.
   Descriptor inlet_;   // Until a dump begins. Without a writer, a pipe reads as ended.
   ino_t pipe_inode_ = 0;
   std::atomic<bool> armed_ = false;
+  std::atomic<bool> is_stopped_ = false;
   std::atomic<Stage> stage_ = Stage::kQuiet;
   std::atomic<Ending> ending_ = Ending::kUnderWay;
   std::atomic<CUresult> error_ = CUDA_SUCCESS;

@@ -1,5 +1,4 @@
-// The recorder's tap in dump mode, and in both modes what changes a program's calls: guards, the printf
-// FIFO, and the error after a dump.
+// How the hooks reach this process's `Tap`, which is made when CUDA starts, and how the process ends.
 #pragma once
 
 #include <cstdio>
@@ -26,8 +25,7 @@ void driver_wanted();
 void assert_failed(std::string_view line);
 void cublas_refused(const char* routine, int parameter);
 
-// See survival.h.
-bool must_stop_at(std::FILE* closing);
-void stop_once_saved();
+// If that file is its dump, the GPU is stopped until this returns.
+void driver_closes(std::FILE* file, const std::function<void()>& close);
 
 }  // namespace gpudiag::preload

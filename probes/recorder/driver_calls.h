@@ -58,6 +58,14 @@ struct PrintfLimitRequest {};
 
 struct CaptureRequest {
   bool begins = false;
+
+  // To the number of graphs that are being captured. A capture that has gone wrong ends too.
+  [[nodiscard]] int change(CUresult result) const {
+    if (begins) return result == CUDA_SUCCESS ? 1 : 0;
+    const bool has_ended = result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
+                           result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
+    return has_ended ? -1 : 0;
+  }
 };
 
 using Request = std::variant<std::monostate, LaunchRequest, CopyRequest, AllocationRequest, FreeRequest,

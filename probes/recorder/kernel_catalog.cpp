@@ -27,6 +27,34 @@ std::string_view argument_buffer(void** extra) {
 
 }  // namespace
 
+KernelDescription describe_kernel(const Driver& driver, CUfunction function, std::size_t most_parameters) {
+  // The launch calls take a CUkernel too, and the runtime passes one.
+  auto* const kernel = reinterpret_cast<CUkernel>(function);
+  KernelDescription description;
+  while (description.parameters.size() < most_parameters) {
+    const std::size_t index = description.parameters.size();
+    KernelParameter parameter{};
+    CUresult result = driver.function_parameter(function, index, &parameter.offset, &parameter.bytes);
+    const bool is_kernel = result == CUDA_ERROR_INVALID_HANDLE;
+    if (is_kernel) result = driver.kernel_parameter(kernel, index, &parameter.offset, &parameter.bytes);
+    if (index == 0 && (is_kernel ? driver.kernel_name(&description.name, kernel)
+                                 : driver.function_name(&description.name, function)) != CUDA_SUCCESS) {
+      description.name = nullptr;
+    }
+    description.complete = result == CUDA_ERROR_INVALID_VALUE;  // The answer for an index past the last.
+    if (result != CUDA_SUCCESS || parameter.bytes == 0) break;
+    description.parameters.push_back(parameter);
+  }
+  return description;
+}
+
+const char* argument_value(const LaunchRequest& request, std::size_t index, KernelParameter parameter) {
+  if (request.arguments != nullptr && request.arguments[index] != nullptr)
+    return static_cast<const char*>(request.arguments[index]);
+  const std::string_view buffer = argument_buffer(request.extra);
+  return parameter.offset + parameter.bytes <= buffer.size() ? &buffer[parameter.offset] : nullptr;
+}
+
 void KernelCatalog::module_loaded(std::string_view cubin) {
   for (const std::string_view name : printing_functions(cubin)) {
     if (const format::TextRef reference = ring_.intern(name)) printing_.insert(reference);
@@ -40,19 +68,17 @@ const KernelCatalog::Entry* KernelCatalog::find(CUfunction function) const {
 
 void KernelCatalog::Entry::describe(const LaunchRequest& request, format::Event& event) const {
   event.kernel = name;
-  const std::string_view buffer = argument_buffer(request.extra);
-  const std::vector<Parameter>& parameters = description.parameters;
+  const std::vector<KernelParameter>& parameters = description.parameters;
   std::uint8_t* packed = event.arguments.data();
   for (std::size_t i = 0; i < parameters.size(); ++i) {
-    const auto [offset, bytes] = parameters[i];
-    const void* value = request.arguments != nullptr ? request.arguments[i] : nullptr;
-    if (value == nullptr && offset + bytes <= buffer.size()) value = &buffer[offset];
+    const std::size_t bytes = parameters[i].bytes;
+    const char* value = argument_value(request, i, parameters[i]);
     if (value == nullptr) return;  // The driver will refuse this launch.
     if (i < kept) {
       std::memcpy(packed, value, bytes);
       packed += bytes;
     } else {
-      event.digest = format::fold_into_digest(event.digest, {static_cast<const char*>(value), bytes});
+      event.digest = format::fold_into_digest(event.digest, {value, bytes});
     }
   }
   event.argument_sizes = sizes;
@@ -60,31 +86,14 @@ void KernelCatalog::Entry::describe(const LaunchRequest& request, format::Event&
     event.flags |= kept == parameters.size() ? format::kArgumentsComplete : format::kHasDigest;
 }
 
-KernelCatalog::Description KernelCatalog::ask_driver(CUfunction function) const {
-  // The launch calls take a CUkernel too, and the runtime passes one.
-  auto* const kernel = reinterpret_cast<CUkernel>(function);
-  Description description;
-  while (description.parameters.size() < kMostParameters) {
-    const std::size_t index = description.parameters.size();
-    Parameter parameter{};
-    CUresult result = driver_.function_parameter(function, index, &parameter.offset, &parameter.bytes);
-    const bool is_kernel = result == CUDA_ERROR_INVALID_HANDLE;
-    if (is_kernel) result = driver_.kernel_parameter(kernel, index, &parameter.offset, &parameter.bytes);
-    if (index == 0 && (is_kernel ? driver_.kernel_name(&description.name, kernel)
-                                 : driver_.function_name(&description.name, function)) != CUDA_SUCCESS) {
-      description.name = nullptr;
-    }
-    description.complete = result == CUDA_ERROR_INVALID_VALUE;  // The answer for an index past the last.
-    if (result != CUDA_SUCCESS || parameter.bytes == 0) break;
-    description.parameters.push_back(parameter);
-  }
-  return description;
+KernelDescription KernelCatalog::ask_driver(CUfunction function) const {
+  return describe_kernel(driver_, function, kMostParameters);
 }
 
-const KernelCatalog::Entry& KernelCatalog::learn(CUfunction function, Description description) {
+const KernelCatalog::Entry& KernelCatalog::learn(CUfunction function, KernelDescription description) {
   std::vector<std::uint16_t> sizes;
   std::size_t room = sizeof(format::Event::arguments);
-  for (const Parameter& parameter : description.parameters) {
+  for (const KernelParameter& parameter : description.parameters) {
     if (parameter.bytes > room) break;
     room -= parameter.bytes;
     sizes.push_back(static_cast<std::uint16_t>(parameter.bytes));

@@ -14,6 +14,22 @@
 
 namespace gpudiag::recorder {
 
+struct KernelParameter {
+  std::size_t offset;
+  std::size_t bytes;
+};
+
+struct KernelDescription {
+  const char* name = nullptr;
+  std::vector<KernelParameter> parameters;
+  bool complete = false;  // The driver listed them all.
+};
+
+KernelDescription describe_kernel(const Driver& driver, CUfunction function, std::size_t most_parameters);
+
+// Where a launch has the value of the parameter with this index. Null if it gives none.
+const char* argument_value(const LaunchRequest& request, std::size_t index, KernelParameter parameter);
+
 class KernelCatalog {
  public:
   KernelCatalog(Ring& ring, const Driver& driver) : ring_(ring), driver_(driver) {}
@@ -27,25 +43,14 @@ class KernelCatalog {
   // The driver may give an unloaded kernel's handle to another.
   void module_unloaded() { kernels_.clear(); }
 
-  struct Parameter {
-    std::size_t offset;
-    std::size_t bytes;
-  };
-
-  struct Description {
-    const char* name = nullptr;
-    std::vector<Parameter> parameters;
-    bool complete = false;  // The driver listed them all.
-  };
-
   // Needs no lock, and is to be called without one. Under CUPTI it must wait until the kernel's first launch
   // has returned: the question would load the kernel inside a callback, where the module is not announced.
-  [[nodiscard]] Description ask_driver(CUfunction function) const;
+  [[nodiscard]] KernelDescription ask_driver(CUfunction function) const;
 
   struct Entry {
     format::TextRef name = 0;
     format::TextRef sizes = 0;
-    Description description;
+    KernelDescription description;
     std::size_t kept = 0;  // The leading parameters that fit in an event.
 
     // Puts the name, and the values of the launch's arguments, into `event`.
@@ -53,7 +58,7 @@ class KernelCatalog {
   };
 
   // What these give lasts until the next call that changes the catalog.
-  const Entry& learn(CUfunction function, Description description);
+  const Entry& learn(CUfunction function, KernelDescription description);
   [[nodiscard]] const Entry* find(CUfunction function) const;
 
   // A kernel that is loaded lazily is known to print only once its first launch has returned.

@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "contract/matrix_product.h"
+#include "contract/recording_format.h"
 
 namespace gpudiag::recorder {
 
@@ -71,6 +72,12 @@ class Listener {
   // The calling thread's launches are part of this product, until it is given null.
   virtual void inside_product(const ProductCall* product) noexcept = 0;
   virtual void product_overran(const ProductCall& product) noexcept = 0;
+
+  // The innermost library on the calling thread's stack that keeps a pool.
+  virtual format::Pool pool_of_caller() noexcept = 0;
+
+  // The calling thread's driver calls are gpudiag's own, from now or until now. These nest.
+  virtual void overlook_this_thread(bool from_now) noexcept = 0;
 
  protected:
   ~Listener() = default;

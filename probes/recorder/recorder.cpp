@@ -20,6 +20,7 @@ struct OpenCall {
   std::uint32_t thread = 0;
   std::uint64_t settled_before = 0;  // Of a wait.
   bool reached_driver = false;       // Of a launch of the runtime's.
+  int overlooked = 0;                // Calls that gpudiag itself has opened.
   const ProductCall* product = nullptr;
 
   format::Event* launch = nullptr;
@@ -56,7 +57,7 @@ Recorder::Recorder(std::unique_ptr<Ring> ring, const Driver& driver, bool breadc
 }
 
 void Recorder::before(const DriverCall& call) {
-  if (frozen_ || open_call.launch != nullptr) return;
+  if (frozen_ || open_call.launch != nullptr || open_call.overlooked != 0) return;
   open_call.settled_before = settled_;
   const Request request = decode_call(call.callback_id, call.parameters, false);
   if (const auto* launch = std::get_if<LaunchRequest>(&request)) begin_launch(call, *launch);
@@ -64,6 +65,7 @@ void Recorder::before(const DriverCall& call) {
 }
 
 void Recorder::after(const DriverCall& call, CUresult result) {
+  if (open_call.overlooked != 0) return;
   if (open_call.launch != nullptr && open_call.callback_id == call.callback_id) {
     end_launch(call, result);
   } else if (frozen_) {
@@ -97,6 +99,8 @@ void Recorder::cublas_refused(std::string_view routine, int parameter) {
   event.result = CUDA_ERROR_INVALID_VALUE;
   refusals_.add(event);
 }
+
+void Recorder::overlook_this_thread(bool from_now) noexcept { open_call.overlooked += from_now ? 1 : -1; }
 
 void Recorder::inside_product(const ProductCall* product) noexcept { open_call.product = product; }
 
@@ -159,7 +163,7 @@ const KernelCatalog::Entry* Recorder::kernel_of(CUfunction function, bool may_as
   const KernelCatalog::Entry* known = kernels_.find(function);
   if (known != nullptr || function == nullptr || !may_ask) return known;
   guard.unlock();
-  KernelCatalog::Description description = kernels_.ask_driver(function);
+  KernelDescription description = kernels_.ask_driver(function);
   guard.lock();
   return &kernels_.learn(function, std::move(description));
 }
@@ -182,7 +186,7 @@ void Recorder::end_launch(const DriverCall& call, CUresult result) {
   Breadcrumbs::Trail* trail = open.trail;
   const bool queued = result == CUDA_SUCCESS && trail != nullptr &&
                       breadcrumbs_.queue(*trail, open.request.stream, open.number);
-  KernelCatalog::Description description;
+  KernelDescription description;
   if (open.new_kernel) {
     description = kernels_.ask_driver(open.request.function);
     description.name = call.kernel;
@@ -294,13 +298,10 @@ void Recorder::record_call(const DriverCall& call, const Request& request, CUres
   }
 }
 
-// A capture that has gone wrong ends too.
 void Recorder::follow_capture(const CaptureRequest& request, CUresult result) {
   const std::scoped_lock guard(lock_);
-  if (request.begins && result == CUDA_SUCCESS) collectives_.capture_began();
-  if (!request.begins && (result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
-                          result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED))
-    collectives_.capture_ended();
+  if (request.change(result) > 0) collectives_.capture_began();
+  if (request.change(result) < 0) collectives_.capture_ended();
 }
 
 // Enough to know that the GPU had other work than launches.
@@ -336,8 +337,8 @@ void Recorder::record_allocation(const DriverCall& call, AllocationRequest reque
     guard.lock();
   }
   format::Frames site{};
-  const format::Pool pool = host_stack_.walk(site);
-  if (python_stack_.is_python()) walk_stack(site = {});
+  const format::Pool pool = call.is_guarded ? format::Pool::kNone : host_stack_.walk(site);
+  if (python_stack_.is_python() || call.is_guarded) walk_stack(site = {});
   refusals_.allocated(site);
   if (request.address == 0) return;
   meet_context(call.context, guard);

@@ -31,6 +31,7 @@ struct DriverCall {
   const char* name = nullptr;
   const char* kernel = nullptr;  // Only CUPTI gives it.
   std::uint32_t context = 0;
+  bool is_guarded = false;  // It made a guarded block for a framework whose pool is off, and so one array.
 };
 
 class Recorder final : public Listener {
@@ -68,6 +69,8 @@ class Recorder final : public Listener {
   void tensor_refused(std::uint64_t bytes, const PoolTotals& totals) noexcept override;
   void inside_product(const ProductCall* product) noexcept override;
   void product_overran(const ProductCall& product) noexcept override;
+  format::Pool pool_of_caller() noexcept override;
+  void overlook_this_thread(bool from_now) noexcept override;
 
  private:
   void locked(const auto& work) noexcept;

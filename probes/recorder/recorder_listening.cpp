@@ -86,6 +86,16 @@ void Recorder::product_overran(const ProductCall& product) noexcept {
   });
 }
 
+format::Pool Recorder::pool_of_caller() noexcept {
+  format::Pool pool = format::Pool::kNone;
+  locked([&] {
+    // A pool's library calls CUDA itself, or through one library more.
+    std::array<std::uint64_t, 4> innermost{};
+    pool = host_stack_.walk(innermost);
+  });
+  return pool;
+}
+
 format::Event Recorder::product_event(const ProductCall& product) {
   format::Event event{.kind = format::EventKind::kProduct,
                       .call = ring_->intern_constant(product.routine),

@@ -15,17 +15,6 @@ namespace {
 constexpr int kMostLinks = 40;
 constexpr const char* kAccessList = "system.posix_acl_access";
 
-bool write_all(int descriptor, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR && errno != EAGAIN) return false;
-    // Another process that shares the stream may have made it non-blocking.
-    if (pollfd sink{descriptor, POLLOUT, 0}; count < 0) poll(&sink, 1, -1);
-    if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
-  }
-  return true;
-}
-
 bool is_open_as(const fs::path& path, int descriptor) {
   struct stat named{};
   struct stat opened{};
@@ -81,6 +70,17 @@ bool write_anew(const fs::path& part, const fs::path& target, std::string_view b
 }
 
 }  // namespace
+
+bool write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR && errno != EAGAIN) return false;
+    // Another process that shares the stream may have made it non-blocking.
+    if (pollfd sink{descriptor, POLLOUT, 0}; count < 0) poll(&sink, 1, -1);
+    if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
+  return true;
+}
 
 std::optional<int> descriptor_behind(const fs::path& path) {
   if (const std::optional<int> named = descriptor_named(path)) return named;

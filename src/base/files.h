@@ -35,6 +35,9 @@ class MappedFile {
   std::string_view bytes_;
 };
 
+// False, with errno set, if some could not be written.
+bool write_all(int descriptor, std::string_view bytes);
+
 enum class Readers { as_before, owner_only };
 
 // A reader sees the old file or the new one, never a part, and the new one has the old one's permissions.

@@ -17,6 +17,9 @@ inline fs::path node_probe() { return prefix() / "libexec/gpudiag/node-probe"; }
 inline fs::path nvml_probe() { return prefix() / "libexec/gpudiag/nvml-probe"; }
 inline fs::path host_probe() { return prefix() / "libexec/gpudiag/host-probe"; }
 inline fs::path load_probe() { return prefix() / "libexec/gpudiag/load-probe"; }
+inline fs::path memory_reader() { return prefix() / "libexec/gpudiag/memory-reader"; }
+inline fs::path relauncher() { return prefix() / "libexec/gpudiag/relauncher"; }
+inline fs::path python_hook() { return prefix() / "lib/gpudiag/python"; }
 inline fs::path case_program(std::string_view name) { return prefix() / "libexec/gpudiag/cases" / name; }
 
 // Holds the replay, and the cases' sources under the relative paths that their debug information gives.

@@ -42,7 +42,8 @@ class LoadStage {
     const std::vector<Outcome> outcomes = supervise_during(watchers, [&] {
       if (copies) copy_between();
       for (const Case& each : all_cases()) {
-        if (evidence_.plan.has("cases") && may_go_on()) run_case(each);
+        if (evidence_.plan.has("cases") && may_go_on() && each.why_of_no_use_on(node_).empty())
+          run_case(each);
       }
     });
     if (!watchers.empty()) evidence_.later_watch = take_watch(watchers, outcomes.back());

@@ -7,14 +7,13 @@
 
 namespace gpudiag {
 
-Result<> prepare_evidence_folder(const fs::path& folder) {
+Result<> prepare_new_folder(const fs::path& folder, const std::string& what) {
   std::error_code code;
   if (fs::create_directories(folder, code)) fs::permissions(folder, fs::perms::owner_all, code);
-  if (code) return file_error("make the evidence folder", folder, code);
-  if (access(folder.c_str(), R_OK | W_OK | X_OK) != 0)
-    return file_error("write to the evidence folder", folder);
+  if (code) return file_error("make " + what, folder, code);
+  if (access(folder.c_str(), R_OK | W_OK | X_OK) != 0) return file_error("write to " + what, folder);
   if (files_in(folder).empty()) return {};
-  return Error{fmt::format("the evidence folder `{}` is not empty; name a new one", folder.string())};
+  return Error{fmt::format("{} `{}` is not empty; name a new one", what, folder.string())};
 }
 
 EnvironmentChanges case_environment(const Node& node, const Gpu& gpu) {

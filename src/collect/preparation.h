@@ -8,7 +8,10 @@
 namespace gpudiag {
 
 // Never mixes two runs, and never overwrites.
-Result<> prepare_evidence_folder(const fs::path& folder);
+Result<> prepare_new_folder(const fs::path& folder, const std::string& what);
+inline Result<> prepare_evidence_folder(const fs::path& folder) {
+  return prepare_new_folder(folder, "the evidence folder");
+}
 
 // Leaves a child only `gpu`.
 EnvironmentChanges case_environment(const Node& node, const Gpu& gpu);

@@ -4,6 +4,7 @@
 #include "commands/input_kinds.h"
 #include "knowledge/secret_labels.h"
 #include "read/log/log_file.h"
+#include "read/stored/capture_folder.h"
 #include "read/stored/key_file.h"
 #include "redact/excerpt_choice.h"
 
@@ -75,6 +76,11 @@ class Packer {
     if (file.within != FolderKind::plain && fs::is_symlink(path, code)) return Error{"it is a link"};
     if (type_of(path) == fs::file_type::directory) return take_folder(file);
     if (type_of(path) != fs::file_type::regular) return Error{"it is not a regular file"};
+    if (file.within == FolderKind::capture && path.filename() != capture_file::kReport) {
+      if (!is_part_of(file.within, path)) return Error{"it is no part of the capture that it lies in"};
+      if (options_.include_captures) return copy(path, "evidence" / file.name, untouched);
+      return Error{"a capture holds the program's code and data, and `--include-captures` adds it"};
+    }
     if (path.extension() == ".check")
       return Error{"it holds the program's data; what was measured of it is included"};
     Result<InputStream> stream = InputStream::open(path);
@@ -86,7 +92,8 @@ class Packer {
     const bool is_evidence_itself = folder.within == FolderKind::plain;
     if (!is_evidence_itself && folder.path.filename().string().starts_with('.'))
       return Error{"it is a hidden folder"};
-    const FolderKind kind = is_evidence_itself ? kind_of_folder(folder.path) : folder.within;
+    const FolderKind kind =
+        is_evidence_itself || is_capture_folder(folder.path) ? kind_of_folder(folder.path) : folder.within;
     for (const fs::path& path : files_in(folder.path))
       take({path, folder.name / path.filename(), true, kind});
     return {};

@@ -14,6 +14,7 @@
 #include "collect/child/process_tree.h"
 #include "collect/node/node_survey.h"
 #include "collect/output/output_scan.h"
+#include "collect/preparation.h"
 #include "collect/sanitizer.h"
 #include "collect/watch/hangs.h"
 #include "collect/watch/rank_stacks.h"
@@ -26,6 +27,7 @@
 #include "diagnose/pipeline.h"
 #include "gpudiag/commands.h"
 #include "read/stored/heard_xids.h"
+#include "read/stored/sanitizer_log.h"
 
 namespace gpudiag {
 namespace {
@@ -63,6 +65,29 @@ Result<fs::path> output_path(const ExecOptions& options) {
 AfterDump after_dump(const ExecOptions& options) {
   if (options.abort_at_fault) return AfterDump::aborts;
   return options.preserve_status ? AfterDump::keeps_status : AfterDump::sees_error;
+}
+
+Observation observation_of(const ExecOptions& options, Mode mode) {
+  constexpr std::chrono::milliseconds kHoldForACapture = 2min;
+  const bool reads_memory = options.capture || !options.no_values;
+  return {.mode = mode,
+          .for_hangs = options.hang_after || options.stall_after,
+          .guard_alignment = options.guard_alignment,
+          .printf_fifo_bytes = options.printf_fifo_bytes,
+          .after_dump = after_dump(options),
+          .longest_hold =
+              reads_memory ? options.hold.value_or(options.capture ? kHoldForACapture : kUsualHold) : 0ms,
+          .capture = options.capture,
+          .without_pools = options.guard_alignment || options.sanitize == Sanitize::memory ||
+                           options.sanitize == Sanitize::uninit};
+}
+
+// Before the program starts, so that no failure is lost to a folder that cannot be used.
+Result<> prepare_capture(CaptureOptions& capture) {
+  const Result<fs::path> folder = expand_pattern(capture.folder.string());
+  if (!folder) return folder.error();
+  capture.folder = *folder;
+  return prepare_new_folder(capture.folder, "the capture's folder");
 }
 
 // Unless a folder was asked for, the first of the usual ones that has room for a dump, or else for anything.
@@ -104,15 +129,11 @@ class Execution {
                          .started_at = words::unix_seconds()}} {}
 
   Result<Executed> run() {
-    const Observation observation{.mode = job_.program.mode,
-                                  .for_hangs = options_.hang_after || options_.stall_after,
-                                  .guard_alignment = options_.guard_alignment,
-                                  .printf_fifo_bytes = options_.printf_fifo_bytes,
-                                  .after_dump = after_dump(options_)};
     const Keeping keeping{.rules = process_rules(),
                           .limit_bytes = options_.evidence_limit_bytes,
                           .no_values = options_.no_values};
-    Result<std::unique_ptr<Watch>> watch = Watch::start(folder_, job_, {observation, keeping});
+    Result<std::unique_ptr<Watch>> watch =
+        Watch::start(folder_, job_, {observation_of(options_, job_.program.mode), keeping});
     if (!watch) return watch.error();
     watch_ = std::move(*watch);
     job_.live_folder = watch_->live_folder();
@@ -159,9 +180,8 @@ class Execution {
       // Otherwise the error below is about the program itself.
       if (is_program(command[0])) command.insert(command.begin(), words->begin(), words->end());
     }
-    const std::error_code code = program_.start(
-        command, options_.sanitize ? sanitizer_environment(*options_.sanitize) : watch_->environment(),
-        [&] { return output_scan_.redirect(); });
+    const std::error_code code =
+        program_.start(command, watch_->environment(), [&] { return output_scan_.redirect(); });
     if (!code) return std::nullopt;
     return not_started(file_error("run", command[0], code),
                        code == std::errc::no_such_file_or_directory ? kExecNotFound : kExecCannotRun);
@@ -324,12 +344,13 @@ class Execution {
     program_.relay_signals(true);
     std::optional<LogEvidence> output = output_scan_.finish([&] { return program_.is_asked_to_end(); });
     if (options_.sanitize && outcome.ending != Outcome::Ending::not_started)
-      output = with_sanitizer_log(folder_ / kSanitizerLog, std::move(output));
+      output = read_sanitizer_log(folder_ / kSanitizerLog, std::move(output));
     keep_output(std::move(output), options_.command, job_);
     std::vector<JobProcess> processes = watch_->collector().processes();
     const bool failed =
         !outcome.succeeded() && outcome.signal != SIGINT && outcome.ending != Outcome::Ending::not_started;
     const bool found = std::ranges::any_of(processes, has_findings);
+    watch_->visits().finish(found);
     if (found || (failed && (job_.program.processes != 0 || job_.driver_wanted || job_.version_asked))) {
       NodeSurvey survey = survey_node({.deadline = kSurveyDeadline},
                                       watch_->live_folder());  // Meanwhile, the fault's Xids arrive.
@@ -385,16 +406,19 @@ class Execution {
 
 }  // namespace
 
-Result<Executed> exec_program(const ExecOptions& options) {
+Result<Executed> exec_program(const ExecOptions& given) {
+  ExecOptions options = given;
   if (options.sanitize && (options.hang_after || options.stall_after || options.guard_alignment ||
-                           options.printf_fifo_bytes || !options.abort_at_fault))
+                           options.printf_fifo_bytes || options.capture))
     return Error{
         "`--sanitize` records nothing, so it cannot go with `--hang-after`, `--stall-after`, `--guard`, "
-        "`--printf-fifo` or `--on-fault error`"};
+        "`--printf-fifo` or `--capture`"};
   const Mode mode = options.sanitize ? Mode::sanitize : usable_mode(options.mode);
   if (const Result<> installed = check_recorder(mode); !installed) return installed.error();
   const Result<fs::path> output = output_path(options);
   if (!output) return output.error();
+  const Result<> can_capture = options.capture ? prepare_capture(*options.capture) : Result<>();
+  if (!can_capture) return can_capture.error();
   const Result<NewJobFolder> folder = make_evidence_folder(options);
   if (!folder && options.evidence.empty()) {
     spdlog::warn("{}; the program runs unwatched", folder.error().message);
@@ -405,6 +429,7 @@ Result<Executed> exec_program(const ExecOptions& options) {
   Execution execution(options, mode, *output, folder->path());
   Result<Executed> executed = execution.run();
   if (!execution.has_evidence()) folder->remove();
+  if (options.capture) rmdir(options.capture->folder.c_str());  // Only if it is empty.
   return executed;
 }
 

@@ -10,6 +10,7 @@
 #include "read/log/log_file.h"
 #include "read/log/ras_json.h"
 #include "read/stored/bundle_archive.h"
+#include "read/stored/capture_folder.h"
 #include "read/stored/check_folder.h"
 #include "read/stored/job_folder.h"
 #include "read/stored/process_folder.h"
@@ -79,6 +80,7 @@ FileKind kind_of_file(std::string_view start, const fs::path& path) {
 
 FolderKind kind_of_folder(const fs::path& folder) {
   if (is_bundle_folder(folder)) return FolderKind::bundle;
+  if (is_capture_folder(folder)) return FolderKind::capture;
   if (holds(folder, kManifestFile)) return FolderKind::run;
   if (is_there(folder / kCheckFile)) return FolderKind::check;
   if (is_there(folder / process_file::kProcess)) return FolderKind::process;
@@ -91,6 +93,9 @@ bool is_part_of(FolderKind kind, const fs::path& entry) {
   switch (kind) {
     case FolderKind::plain:
       return false;
+    case FolderKind::capture:
+      return name == capture_file::kLaunch || name == capture_file::kCode || name == capture_file::kData ||
+             name == capture_file::kReport;
     case FolderKind::run:
       return is_folder || name == kManifestFile || name == job_file::kReport;
     case FolderKind::check:

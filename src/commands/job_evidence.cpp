@@ -5,6 +5,7 @@
 
 #include "collect/watch/leftovers.h"
 #include "diagnose/pipeline.h"
+#include "diagnose/process/index_questions.h"
 #include "diagnose/process/process_digest.h"
 #include "diagnose/verdict.h"
 #include "read/stored/heard_xids.h"
@@ -46,7 +47,7 @@ std::optional<int> pid_of(const JobProcess& process) {
 
 }  // namespace
 
-ProcessRules process_rules() { return {digest_of_process, report_alone}; }
+ProcessRules process_rules() { return {digest_of_process, report_alone, guilty_launch, index_questions}; }
 
 JobEvidence lone_process(ProcessEvidence evidence) {
   JobEvidence job;

@@ -11,6 +11,7 @@
 #include "read/log/log_file.h"
 #include "read/log/ras_json.h"
 #include "read/stored/bundle_archive.h"
+#include "read/stored/capture_folder.h"
 #include "read/stored/check_folder.h"
 #include "read/stored/key_file.h"
 #include "read/stored/process_folder.h"
@@ -47,6 +48,14 @@ Result<ReadInput> read_folder(const fs::path& folder, const ExplainOptions& opti
   switch (kind_of_folder(folder)) {
     case FolderKind::bundle:
       return read_input({folder / kBundleReport, folder / kBundleReport}, options);
+    case FolderKind::capture:
+      if (is_there(folder / capture_file::kReport))
+        return read_input({folder / capture_file::kReport, folder / capture_file::kReport}, options);
+      return as_report(
+          {.verdict = {Status::unknown, Blame::undetermined,
+                       "this capture is of a launch that raised no fault; `gpudiag run` launches it again"},
+           .tool_version = std::string(tool_version())},
+          false);
     case FolderKind::run: {
       Result<Manifest> manifest = read_manifest(folder);
       if (!manifest) return manifest.error();

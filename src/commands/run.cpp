@@ -10,11 +10,15 @@
 #include "collect/compiler_trials.h"
 #include "collect/node/node_survey.h"
 #include "collect/preparation.h"
+#include "collect/sanitizer.h"
 #include "collect/watch/observed_run.h"
+#include "commands/job_evidence.h"
+#include "commands/run_capture.h"
 #include "diagnose/health/node_rules.h"
 #include "diagnose/pipeline.h"
 #include "gpudiag/commands.h"
 #include "knowledge/codes.h"
+#include "read/stored/capture_folder.h"
 #include "read/stored/run_folder.h"
 
 namespace gpudiag {
@@ -44,7 +48,7 @@ Result<> run_variants(const RunOptions& options, const Manifest& manifest, const
   std::size_t number = 0;
   for (const Case& each : manifest.cases) {
     ++number;
-    if (each.is_of_no_use_on(manifest.survey.node)) continue;
+    if (!manifest.why_skipped(each).empty()) continue;
     for (const Variant& variant : each.variants) {
       if (InterruptionScope::interrupted()) return {};
       options.on_progress(
@@ -56,7 +60,9 @@ Result<> run_variants(const RunOptions& options, const Manifest& manifest, const
                               .deadline = options.timeout},
                              survives || variant.kind == Variant::Kind::dump ? Mode::dump : Mode::trace,
                              folder / variant_folder(each, variant),
-                             survives}});
+                             survives,
+                             each.sanitize,
+                             process_rules()}});
       if (!outcome) return outcome.error();
       if (outcome->at(0).abandoned_pid) return {};  // More processes would only pile up on a stuck driver.
     }
@@ -104,7 +110,8 @@ Result<Report> run_live(const RunOptions& options) {
   Manifest manifest{.tool_version = std::string(tool_version()),
                     .time = words::utc(std::chrono::system_clock::now()),
                     .survey = survey_node({options.device, options.timeout}, scratch->path()),
-                    .cases = std::move(*cases)};
+                    .cases = std::move(*cases),
+                    .lacks_sanitizer = !find_sanitizer()};
   options.on_progress("");
   // Under MPS, writing a dump faults the server's other clients too.
   if (const Gpu* gpu = manifest.survey.node.selected_gpu(); gpu != nullptr && gpu->mps) {
@@ -132,10 +139,6 @@ Result<Report> run_replay(const RunOptions& options) {
   const fs::path shipped = installation::data() / "replay";
   Result<Manifest> manifest = read_manifest(shipped);
   if (!manifest) return manifest.error();
-  for (const Case& each : all_cases()) {
-    if (each.survives() && std::ranges::count(options.cases, each.name) != 0)
-      return Error{fmt::format("`{}` has no replay: it tries this node's driver", each.name)};
-  }
   Result<std::vector<Case>> cases = select_cases(manifest->cases, options.cases, options.fixed_only);
   if (!cases) return cases.error();
   manifest->cases = std::move(*cases);
@@ -152,9 +155,31 @@ Result<Report> run_replay(const RunOptions& options) {
   return report_run(options.evidence, *manifest);
 }
 
-}  // namespace
+// A case's name wins over a folder's.
+bool names_a_folder(const std::string& word) {
+  const bool is_a_case =
+      word == "all" || word == kToolchainCase || std::ranges::count(all_cases(), word, &Case::name) != 0;
+  return !is_a_case && (word.find('/') != std::string::npos || is_capture_folder(word));
+}
 
-Result<Report> run_cases(const RunOptions& options) {
+Result<Report> run_folder(const RunOptions& options) {
+  const fs::path folder = options.cases.at(0);
+  if (options.cases.size() > 1 || options.replay || options.fixed_only || !options.compilers.empty())
+    return Error{
+        "a capture is run by itself, without other cases, `--replay`, `--fixed-only` or `--compiler`"};
+  if (!is_there(folder))
+    return file_error("read", folder, std::make_error_code(std::errc::no_such_file_or_directory));
+  if (access(folder.c_str(), R_OK) != 0) return file_error("read", folder);
+  if (!is_capture_folder(folder))
+    return Error{fmt::format("`{}` is no capture; `gpudiag exec --capture DIR` makes one", folder.string())};
+  const Result<> valid = options.device == kEveryDevice ? Result<>() : check_device(options.device);
+  return valid ? run_capture(folder, options) : valid.error();
+}
+
+Result<Report> run_named(const RunOptions& options) {
+  if (options.repeat != 1 || options.sanitize || options.device == kEveryDevice)
+    return Error{
+        "`--repeat`, `--sanitize` and `--device all` are for a capture; name its folder as `./NAME`"};
   if (options.replay && names_toolchain(options))
     return Error{
         fmt::format("`{}` has no replay: it tries this node's compilers, and needs no GPU", kToolchainCase)};
@@ -162,7 +187,14 @@ Result<Report> run_cases(const RunOptions& options) {
     return Error{
         fmt::format("`--compiler` is for the case `{}`, which is not part of `all`", kToolchainCase)};
   if (const Result<> found = check_compilers(options); !found) return found.error();
-  Result<Report> report = options.replay ? run_replay(options) : run_live(options);
+  return options.replay ? run_replay(options) : run_live(options);
+}
+
+}  // namespace
+
+Result<Report> run_cases(const RunOptions& options) {
+  Result<Report> report =
+      std::ranges::any_of(options.cases, names_a_folder) ? run_folder(options) : run_named(options);
   if (!report) return report;
   report->command = "run";
   if (!options.evidence.empty()) report->evidence.value().folder = options.evidence;

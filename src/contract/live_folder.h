@@ -25,6 +25,11 @@ inline constexpr const char* kPreserveVariable = "GPUDIAG_PRESERVE_STATUS";
 inline constexpr const char* kSmallRingVariable = "GPUDIAG_SMALL_RING";
 inline constexpr const char* kNcclPluginVariable = "GPUDIAG_NCCL_PLUGIN";  // Its path.
 
+inline constexpr const char* kHoldVariable = "GPUDIAG_HOLD_MS";     // Unset, the process lends no memory.
+inline constexpr const char* kCaptureVariable = "GPUDIAG_CAPTURE";  // It lends its code and its launches too.
+inline constexpr const char* kWantedKernelVariable = "GPUDIAG_CAPTURE_KERNEL";
+inline constexpr const char* kWantedLaunchVariable = "GPUDIAG_CAPTURE_LAUNCH";  // Of that kernel, from 1.
+
 // Why a process is aborted at a fault, and does not live to see its error.
 enum class AbortReason : std::uint8_t { kNone, kDriver, kNccl, kNvshmem, kMpi, kNotArranged, kContextLived };
 
@@ -62,6 +67,8 @@ inline constexpr const char* kAborts = "aborts";           // A fault would abor
 inline constexpr const char* kSurvived = "survived";  // It outlived a dump, now whole. VALUE is its error.
 inline constexpr const char* kProfiled = "profiled";  // Something in it uses CUPTI, which turns dumps off.
 inline constexpr const char* kOtherPlugin = "other-plugin";  // NCCL was left the site's own profiler plugin.
+inline constexpr const char* kHeld = "held";          // It has called gpudiag, as contract/lending.h says.
+inline constexpr const char* kUnpooled = "unpooled";  // `--guard` turned a pool off. VALUE is a format::Pool.
 
 inline constexpr std::size_t kPrintfRecordBytes = 256;  // Measured on driver 580; CUDA does not document it.
 

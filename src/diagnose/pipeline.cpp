@@ -3,6 +3,7 @@
 #include <array>
 
 #include "diagnose/blame.h"
+#include "diagnose/capture/relaunch_stage.h"
 #include "diagnose/cases/run_stage.h"
 #include "diagnose/earlier_reports.h"
 #include "diagnose/fleet/across_jobs.h"
@@ -49,6 +50,7 @@ constexpr auto kStages = std::to_array<Stage>({
     // The commands that test a node.
     run_checks,
     compare_cases,
+    compare_relaunches,
 
     // The answer.
     resolve_blame,

@@ -30,16 +30,23 @@ Case faulting(std::string name, std::string summary, KnownAnswer answer, std::st
   return each;
 }
 
+Case sanitized(Sanitize check, Case each) {
+  each.sanitize = check;
+  return each;
+}
+
 }  // namespace
 
-bool Case::survives() const { return std::ranges::count(variants, Kind::survived, &Variant::kind) != 0; }
-
-bool Case::is_of_no_use_on(const Node& node) const {
-  if (!survives() || !node.driver || !node.driver->cuda) return false;
+std::string Case::why_of_no_use_on(const Node& node) const {
+  if (!node.driver || !node.driver->cuda) return {};
   const Driver& driver = *node.driver;
+  if (code::kOutOfMemory == answer.code && driver.cuda < Version{12, 3})
+    return "a driver before 545 may not limit the size of a pool";
+  if (std::ranges::count(variants, Kind::survived, &Variant::kind) == 0) return {};
   const bool is_proved = driver.cuda == Version{live::kProvedCuda / 1000, live::kProvedCuda % 1000 / 10} &&
                          live::may_be_proved(driver.version);
-  return !is_proved || (node.selected_gpu() != nullptr && node.selected_gpu()->mps);
+  const bool has_mps = node.selected_gpu() != nullptr && node.selected_gpu()->mps;
+  return is_proved && !has_mps ? "" : "`exec` lets a process outlive a dump only on driver 580, without MPS";
 }
 
 const std::vector<Case>& all_cases() {
@@ -83,10 +90,18 @@ const std::vector<Case>& all_cases() {
                {kIllegalAddress, "compress_path", 2, {1, 1, 1}, {1, 1, 1}, 512},
                "with a larger `cudaLimitStackSize`"),
       {"caught-fault",
-       "a program catches its error after a dump, as with `exec --on-fault error`; not part of `all`",
+       "a program catches its error after a dump, as it does under `exec`",
        true,
        {kDeviceAssert, "check_weights", 2, {4, 1, 1}, {128, 1, 1}},
        {{"faulty", Kind::survived}, {"fixed", Kind::fixed, "with every weight positive"}}},
+      silent("memory-leak", "a workspace is allocated in each step, and never freed",
+             {.code = kOutOfMemory, .cause = "pile-up"}, "with each workspace freed"),
+      sanitized(Sanitize::race,
+                silent("shared-race", "threads read shared memory without waiting for those that write it",
+                       {kDataRace, "mirror"}, "with a barrier")),
+      sanitized(Sanitize::uninit,
+                silent("uninitialised-read", "a kernel adds to memory that nothing has set",
+                       {kUninitialisedMemory, "add_to_totals"}, "with the totals set to 0")),
   };
   return cases;
 }
@@ -104,7 +119,7 @@ Result<std::vector<Case>> select_cases(const std::vector<Case>& from, std::span<
     }
     for (const Case& each : from) {
       const bool is_new = std::ranges::find(selected, each.name, &Case::name) == selected.end();
-      if (is_new && ((name == "all" && !each.survives()) || name == each.name)) selected.push_back(each);
+      if (is_new && (name == "all" || name == each.name)) selected.push_back(each);
     }
   }
   if (!fixed_only) return selected;

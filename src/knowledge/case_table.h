@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gpudiag/basics.h"
+#include "gpudiag/commands.h"
 #include "gpudiag/node.h"
 #include "gpudiag/result.h"
 
@@ -25,6 +26,7 @@ struct KnownAnswer {
   Dim3 block{};
   std::optional<std::uint64_t> surfaced_bytes;  // The size of the copy that returns the error.
   std::optional<std::int64_t> shift_bytes;
+  std::string cause;  // In place of a launch, where none is guilty.
 };
 
 // One process of a case.
@@ -50,17 +52,15 @@ struct Case {
   bool raises_xid = false;
   KnownAnswer answer;
   std::vector<Variant> variants;
+  std::optional<Sanitize> sanitize;  // The check that all of its variants run under.
 
-  // Of one that faults and lives on. It runs only when it is named.
-  [[nodiscard]] bool survives() const;
-  // It proves what `exec` does only on one branch of drivers, and is skipped on the others.
-  [[nodiscard]] bool is_of_no_use_on(const Node& node) const;
+  // Empty unless this node's driver lacks what the case shows or needs.
+  [[nodiscard]] std::string why_of_no_use_on(const Node& node) const;
 };
 
 const std::vector<Case>& all_cases();
 
-// The cases of `from` that `names` asks for, each once, in the order asked. "all" stands for every one
-// that does not survive its fault.
+// The cases of `from` that `names` asks for, each once, in the order asked. "all" stands for every one.
 // The toolchain's case is a known name, but none of these.
 Result<std::vector<Case>> select_cases(const std::vector<Case>& from, std::span<const std::string> names,
                                        bool fixed_only);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/job_evidence.h"
+#include "model/launch_capture.h"
 #include "model/log_evidence.h"
 #include "model/node_digest.h"
 #include "model/node_evidence.h"
@@ -34,6 +35,7 @@ struct Question {
 struct Evidence {
   std::optional<CheckEvidence> check;
   std::optional<RunEvidence> run;
+  std::optional<RelaunchEvidence> relaunch;
   std::vector<JobEvidence> jobs;
   std::vector<LogEvidence> logs;
   FlightRecords flight;

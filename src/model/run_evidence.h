@@ -21,14 +21,26 @@ struct Manifest {
   NodeSurvey survey;
   std::vector<Case> cases;
   std::optional<ToolchainTrials> toolchain;
+  bool lacks_sanitizer = false;
+
+  // Empty for a case that is to run. One that is skipped leaves the verdict alone.
+  [[nodiscard]] std::string why_skipped(const Case& each) const {
+    if (each.sanitize && lacks_sanitizer)
+      return "compute-sanitizer was not found; put the CUDA Toolkit's `bin` on the PATH, or set CUDA_HOME";
+    return each.why_of_no_use_on(survey.node);
+  }
 };
 
 inline std::filesystem::path variant_folder(const Case& each, const Variant& variant) {
   return std::filesystem::path(each.name) / variant.name;
 }
 
+struct VariantEvidence : ProcessEvidence {
+  std::optional<LogEvidence> sanitizer;
+};
+
 // For each of a case's variants, its evidence, or nothing if it never ran.
-using CaseEvidence = std::vector<std::optional<ProcessEvidence>>;
+using CaseEvidence = std::vector<std::optional<VariantEvidence>>;
 
 struct RunEvidence {
   Manifest manifest;

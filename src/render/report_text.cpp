@@ -171,6 +171,11 @@ void put_fleet(Page& page, const Fleet& fleet) {
   if (!fleet.drain.empty()) page.put(Ink::red, "drain").line(": {}", fleet.drain);
 }
 
+// A bare name could be taken for a case's.
+std::string as_a_folder(const std::string& path) {
+  return path.find('/') == std::string::npos ? "./" + path : path;
+}
+
 void put_verdict(Page& page, const Report& report) {
   const Verdict& verdict = report.verdict;
   page.put(Ink::bold, "verdict: ")
@@ -213,6 +218,9 @@ std::string render_text(const Report& report, const TextStyle& style) {
         .line(": rank {}, which ran elsewhere, ended well or never started CUDA", report.ranks_not_seen);
   }
   if (report.evidence) put_evidence(page, report, *report.evidence);
+  if (report.program && !report.program->capture.empty())
+    page.line("capture: {}; to launch it again: {}", report.program->capture,
+              words::command_line({"gpudiag", "run", as_a_folder(report.program->capture)}));
   put_verdict(page, report);
   return page.text();
 }

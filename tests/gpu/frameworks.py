@@ -108,6 +108,24 @@ def torch_leak():
         kept.append(torch.zeros(32 << 20, dtype=torch.uint8, device="cuda"))  # guilty
 
 
+def triton_tensor_map():
+    """It fails only if the tile that the tensor map leads to holds ones."""
+    import torch
+    import triton
+    from triton.tools.tensor_descriptor import TensorDescriptor
+
+    global tl
+    import triton.language as tl
+
+    @triton.jit
+    def load_far(tiles, out):
+        tl.store(out, tl.load(out + tl.sum(tiles.load([0, 0])).to(tl.int64) * 16777216) + 1)
+
+    ones = torch.ones(64, 64, device="cuda")
+    load_far[(1,)](TensorDescriptor.from_tensor(ones, [64, 64]), torch.zeros(1, device="cuda"))
+    torch.cuda.synchronize()
+
+
 def cupy_index():
     import cupy
 

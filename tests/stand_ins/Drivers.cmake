@@ -17,7 +17,7 @@ function(link_stand_in target name folder)
   add_dependencies(stand_ins ${target})
 endfunction()
 
-add_library(driver_code OBJECT "${here}/driver.cpp" "${here}/gpu.cpp")
+add_library(driver_code OBJECT "${here}/driver.cpp" "${here}/gpu.cpp" "${here}/memory.cpp")
 add_library(newest_generation OBJECT "${here}/generation.cpp")
 add_library(cupti_code OBJECT "${here}/cupti.cpp")
 foreach(code driver_code newest_generation cupti_code)

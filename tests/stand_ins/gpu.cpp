@@ -155,7 +155,9 @@ CUresult launch(CUfunction function, unsigned threads, CUstream stream, void** a
   if (threads > 512) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
   if (name_of(function) == "gpudiag_end_context") context_ended = setting("STAND_IN_CONTEXT_LIVES", 0) == 0;
   if (name_of(function) == "prints") print_lines(*static_cast<long*>(arguments[0]));
-  const bool faults = has_index(function) && *static_cast<long*>(arguments[3]) == kFar;
+  const std::string gpu = text_setting("CUDA_VISIBLE_DEVICES");
+  const bool is_sound = !gpu.empty() && text_setting("STAND_IN_SOUND_GPUS").find(gpu) != std::string::npos;
+  const bool faults = !is_sound && has_index(function) && *static_cast<long*>(arguments[3]) == kFar;
   if (faults) (stream != nullptr && stream == capturing ? graph_faults : faulted) = true;
   if (name_of(function).find("spin") != std::string_view::npos || name_of(function).starts_with("nccl"))
     spinning = true;
@@ -206,14 +208,28 @@ CUresult cuStreamWriteValue32(CUstream, CUdeviceptr word, cuuint32_t value, unsi
   return CUDA_SUCCESS;
 }
 
-CUresult cuModuleLoadData(CUmodule*, const void*) { return CUDA_SUCCESS; }
+CUresult cuLaunchKernelEx(const CUlaunchConfig* shape, CUfunction function, void** arguments, void**) {
+  return launch(function, shape->blockDimX, shape->hStream, arguments);
+}
+
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  *module = static_cast<CUmodule>(const_cast<void*>(image));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreate(CUstream* stream, unsigned) {
+  *stream = reinterpret_cast<CUstream>(9);
+  return CUDA_SUCCESS;
+}
+
 CUresult cuStreamCreateWithPriority(CUstream*, unsigned, int) { return CUDA_SUCCESS; }
 CUresult cuStreamSynchronize(CUstream) { return wait_for_gpu(); }
 CUresult cuEventRecord(CUevent, CUstream) {
   return context_ended ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_SUCCESS;
 }
 CUresult cuMemsetD32Async(CUdeviceptr, unsigned, size_t, CUstream) { return CUDA_SUCCESS; }
-CUresult cuMemcpyHtoD(CUdeviceptr, const void*, size_t bytes) {
+CUresult cuMemcpyHtoD(CUdeviceptr address, const void* from, size_t bytes) {
+  write_memory(address, from, bytes);
   return bytes > kPage ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }
 
@@ -225,7 +241,11 @@ CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned*, int* active) {
 CUresult cuCtxSynchronize() { return wait_for_gpu(); }
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" CUresult cuCtxSynchronize_v2(CUcontext) { return wait_for_gpu(); }
-CUresult cuMemcpyDtoH(void*, CUdeviceptr, size_t) { return wait_for_gpu(); }
+
+CUresult cuMemcpyDtoH(void* to, CUdeviceptr address, size_t bytes) {
+  read_memory(to, address, bytes);
+  return wait_for_gpu();
+}
 
 CUresult cuCtxGetId(CUcontext, unsigned long long* id) {
   *id = 1;
@@ -271,9 +291,9 @@ CUresult cuMemGetAllocationGranularity(size_t* bytes, const CUmemAllocationProp*
   return CUDA_SUCCESS;
 }
 
-CUresult cuMemAddressReserve(CUdeviceptr* address, size_t bytes, size_t, CUdeviceptr, unsigned long long) {
+CUresult cuMemAddressReserve(CUdeviceptr* address, size_t bytes, size_t, CUdeviceptr wanted, unsigned long long) {
   *address =
-      reinterpret_cast<CUdeviceptr>(mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+      reinterpret_cast<CUdeviceptr>(mmap(reinterpret_cast<void*>(wanted), bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   return CUDA_SUCCESS;
 }
 

@@ -23,13 +23,14 @@ namespace {
 constexpr int kCount = 40000;
 
 decltype(&cuLaunchKernel) launch_kernel = cuLaunchKernel;
+CUmodule module = nullptr;
 CUstream stream = nullptr;
 CUdeviceptr values = 0;
 CUdeviceptr table = 0;
 
 CUfunction kernel(const char* name) {
   CUfunction function = nullptr;
-  if (cuModuleGetFunction(&function, nullptr, name) != CUDA_SUCCESS) std::exit(1);
+  if (cuModuleGetFunction(&function, module, name) != CUDA_SUCCESS) std::exit(1);
   return function;
 }
 
@@ -37,8 +38,18 @@ void start(long /*unused*/) {
   CUcontext context = nullptr;
   if (cuInit(0) != CUDA_SUCCESS) std::exit(1);
   cuDevicePrimaryCtxRetain(&context, 0);
+  cuModuleLoadData(&module, "// The stand-in runs no code.");
   cuMemAlloc(&values, kCount * sizeof(float));
   cuMemAlloc(&table, kCount * sizeof(float));  // allocates
+}
+
+// Puts a pointer to a third block into the table.
+void link_a_block(long /*unused*/) {
+  const std::string text = "only a pointer in the table leads here";
+  CUdeviceptr block = 0;
+  cuMemAlloc(&block, text.size());
+  cuMemcpyHtoD(block, text.data(), text.size());
+  cuMemcpyHtoD(table + 80, &block, sizeof block);
 }
 
 void load(long index, unsigned threads = 256) {
@@ -171,6 +182,7 @@ void wait_for_events(long milliseconds) {
 void do_word(const std::string& word, long number) {
   const std::map<std::string, std::function<void(long)>> actions = {
       {"start", start},
+      {"link", link_a_block},
       {"good", good},
       {"fault", fault},
       {"fault-elsewhere", fault_elsewhere},

@@ -1,6 +1,7 @@
 // What the stand-ins share. STAND_IN_* variables make them misbehave.
 #pragma once
 
+#include <cstdint>
 #include <cstdlib>
 #include <string>
 
@@ -24,5 +25,7 @@ inline std::string pci_address(int gpu) {
 inline constexpr long kFar = 1L << 36;
 
 void start_gpu();
+void read_memory(void* to, std::uint64_t address, std::size_t bytes);
+void write_memory(std::uint64_t address, const void* from, std::size_t bytes);
 
 }  // namespace stand_in

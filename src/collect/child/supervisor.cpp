@@ -32,8 +32,9 @@ bool prepare(const Child& child, pid_t parent) {
   const sigset_t none{};
   sigprocmask(SIG_SETMASK, &none, nullptr);
   constexpr int kWrite = O_WRONLY | O_CREAT | O_TRUNC;
-  if (!redirect(STDIN_FILENO, "/dev/null", O_RDONLY) ||
-      !redirect(STDOUT_FILENO, child.output_file.c_str(), kWrite) ||
+  const bool has_input = child.input >= 0 ? dup2(child.input, STDIN_FILENO) == STDIN_FILENO
+                                          : redirect(STDIN_FILENO, "/dev/null", O_RDONLY);
+  if (!has_input || !redirect(STDOUT_FILENO, child.output_file.c_str(), kWrite) ||
       !redirect(STDERR_FILENO, child.error_file.c_str(), kWrite)) {
     return false;
   }

@@ -28,6 +28,7 @@ struct Child {
   std::chrono::milliseconds grace = std::chrono::seconds(2);  // After each of SIGTERM and SIGKILL.
   bool companion =
       false;  // It runs for as long as the others do, and then gets SIGTERM. Its deadline counts from then.
+  int input = -1;  // A descriptor for its standard input, which is otherwise empty.
 };
 
 // At the deadline or an interruption it is ended, as ending.h says. However it ends, nothing killable of its

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/words.h"
-#include "collect/watch/guard_gaps.h"
+#include "collect/watch/pools.h"
 #include "contract/live_folder.h"
 #include "knowledge/cuda_errors.h"
 #include "read/stored/process_folder.h"
@@ -66,11 +66,15 @@ Collector::Remains Collector::gather(const Watched& process, const std::optional
   if (read) {
     seen.recording = std::move(*read);
     recording = std::move(*bytes);
-  } else if (!seen.witnessed.start_error) {
+  } else if (!seen.witnessed.start_error && job_.program.mode != Mode::sanitize) {
     seen.gaps.push_back({"the recording", read.error().message});
   }
+  std::vector<int> unpooled;
+  for (const LiveFile& marker : process.markers) {
+    if (marker.kind == live::kUnpooled) unpooled.push_back(marker.value);
+  }
   if (is_guarded_ && seen.recording)
-    std::ranges::move(unguarded_pools(*seen.recording), std::back_inserter(seen.gaps));
+    std::ranges::move(unguarded_pools(*seen.recording, unpooled), std::back_inserter(seen.gaps));
   if (const LiveFile* marker = process.marker(live::kUnguarded))
     seen.gaps.push_back({"the guards of some allocations",
                          "they were left to the driver after " + cuda_error_text(marker->value)});
@@ -162,7 +166,8 @@ void Collector::keep(Watched& process, Remains remains) {
   // A full disk costs the evidence, but not the diagnosis.
   if (!stored) add_gap({"some evidence", stored.error().message});
   JobProcess& kept = kept_[folder] = {.folder = folder.filename()};
-  kept.evidence = stored ? read_process_folder(folder) : complete_in_memory(folder, std::move(remains.seen));
+  kept.evidence = stored ? read_process_folder(folder)
+                         : with_host_lines(with_dump(std::move(remains.seen), folder / process_file::kDump));
   kept.digest = keeping_.rules.digest(*kept.evidence, kept.folder);
   if (kept_.size() > kMostWholeProcesses) kept.evidence.reset();
   if (stored && !keeping_.borrow) stay_within_limits(folder);

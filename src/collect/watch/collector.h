@@ -4,6 +4,7 @@
 #include <map>
 
 #include "collect/watch/process_table.h"
+#include "model/guilty_launch.h"
 
 namespace gpudiag {
 
@@ -11,6 +12,8 @@ namespace gpudiag {
 struct ProcessRules {
   std::function<ProcessDigest(const ProcessEvidence&, const std::string& folder)> digest;
   std::function<Report(const JobProcess&)> report;  // To stand in for files that are past the limit.
+  std::function<std::optional<GuiltyLaunch>(const ProcessEvidence&)> guilty_launch;
+  std::function<std::vector<IndexSurvey>(const ProcessEvidence&)> index_questions;
 };
 
 struct Keeping {

@@ -8,6 +8,7 @@
 #include "base/installation.h"
 #include "collect/node/kernel_module.h"
 #include "collect/watch/dump_settings.h"
+#include "collect/watch/pools.h"
 #include "contract/live_folder.h"
 #include "read/recording/reader.h"
 
@@ -57,6 +58,8 @@ EnvironmentChanges observed_environment(const Observation& observation) {
       {"GPUDIAG_CHECK_DIR", observation.check_folder},
       {"CUDA_ENABLE_COREDUMP_ON_EXCEPTION", flag(dumps)},
       {"CUDA_ENABLE_USER_TRIGGERED_COREDUMP", flag(dumps && observation.for_hangs)}};
+  if (observation.without_pools) changes.merge(environment_without_pools());
+  if (observation.mode == Mode::sanitize) return changes;
   if (dumps) {
     changes.merge(light_dump_settings(kernel_module_version()));
     changes["CUDA_COREDUMP_FILE"] = observation.dump_file;
@@ -77,6 +80,14 @@ EnvironmentChanges observed_environment(const Observation& observation) {
   changes[live::kSmallRingVariable] = flag(has_little_room(live));
   changes[live::kGuardVariable] = text_of(observation.guard_alignment);
   changes[live::kPrintfVariable] = text_of(observation.printf_fifo_bytes);
+  const auto hold = static_cast<std::uint64_t>(observation.longest_hold.count());
+  changes[live::kHoldVariable] = text_of(hold != 0 ? std::optional(hold) : std::nullopt);
+  const CaptureOptions capture = observation.capture.value_or(CaptureOptions());
+  changes[live::kCaptureVariable] = flag(observation.capture.has_value());
+  changes[live::kWantedKernelVariable] =
+      capture.kernel.empty() ? std::nullopt : std::optional(capture.kernel);
+  changes[live::kWantedLaunchVariable] =
+      text_of(capture.kernel.empty() ? std::nullopt : std::optional(capture.launch));
   return changes;
 }
 

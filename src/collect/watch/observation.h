@@ -7,11 +7,14 @@
 
 #include "base/files.h"
 #include "collect/child/spawn.h"
+#include "gpudiag/commands.h"
 
 namespace gpudiag {
 
 // The driver can map a page for breadcrumbs only if it is in memory, not on a disk.
 inline constexpr const char* kSharedMemory = "/dev/shm";
+
+inline constexpr std::chrono::milliseconds kUsualHold = std::chrono::seconds(2);
 
 // What becomes of a process after a fault's dump.
 enum class AfterDump {
@@ -29,6 +32,9 @@ struct Observation {
   std::optional<std::uint64_t> guard_alignment;
   std::optional<std::uint64_t> printf_fifo_bytes;
   AfterDump after_dump = AfterDump::aborts;
+  std::chrono::milliseconds longest_hold{};  // While its memory is read. 0 is not at all.
+  std::optional<CaptureOptions> capture;
+  bool without_pools = false;
 };
 
 EnvironmentChanges observed_environment(const Observation& observation);

@@ -5,6 +5,7 @@
 #include <spdlog/spdlog.h>
 
 #include "base/words.h"
+#include "collect/sanitizer.h"
 #include "collect/watch/watch.h"
 #include "read/stored/process_folder.h"
 
@@ -13,6 +14,10 @@ namespace {
 
 Child under(Watch& watch, ObservedChild program) {
   Child child = std::move(program.child);
+  const Result<std::vector<std::string>> before =
+      program.sanitize ? sanitizer_command(*program.sanitize, fs::absolute(program.folder) / kSanitizerLog)
+                       : Error();
+  if (before) child.command.insert(child.command.begin(), before->begin(), before->end());
   child.output_file = program.folder / process_file::kOutput;
   child.error_file = program.folder / process_file::kErrors;
   child.may_dump = program.mode == Mode::dump;
@@ -39,11 +44,14 @@ Result<std::vector<Outcome>> run_observed_all(std::vector<ObservedChild> program
   std::vector<Child> children;
   for (ObservedChild& program : programs) {
     Job& job = jobs[watches.size()];
+    if (program.sanitize) program.mode = Mode::sanitize;
     job.program.mode = program.mode;
     Result<std::unique_ptr<Watch>> watch = Watch::start(
         fs::absolute(program.folder), job,
         {.observation = {.mode = program.mode,
-                         .after_dump = program.outlives_its_dump ? AfterDump::sees_error : AfterDump::aborts},
+                         .after_dump = program.outlives_its_dump ? AfterDump::sees_error : AfterDump::aborts,
+                         .longest_hold = program.rules ? kUsualHold : std::chrono::milliseconds()},
+         .keeping = {.rules = program.rules.value_or(ProcessRules())},
          .count = ProcessTable::Count::one});
     if (!watch) return watch.error();
     children.push_back(under(*watches.emplace_back(std::move(*watch)), std::move(program)));

@@ -1,7 +1,7 @@
 // Watches one of gpudiag's own programs under a deadline, and leaves its evidence in a folder.
 #pragma once
 
-#include "collect/child/supervisor.h"
+#include "collect/watch/collector.h"
 
 namespace gpudiag {
 
@@ -10,6 +10,8 @@ struct ObservedChild {
   Mode mode = Mode::trace;
   fs::path folder;
   bool outlives_its_dump = false;
+  std::optional<Sanitize> sanitize;   // In place of the `mode`. Its log goes into the folder.
+  std::optional<ProcessRules> rules;  // With them, the indices behind a fault are read.
 };
 
 // All at once. An error means that a folder could not be written.

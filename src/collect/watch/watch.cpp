@@ -10,6 +10,13 @@ namespace {
 // A link to the folder for dumps, since the driver would expand any % in that folder's own path.
 constexpr const char* kDumpLink = "dumps";
 
+Observation with_folders(Observation observation, const fs::path& live, const fs::path& evidence) {
+  observation.live_folder = live;
+  observation.dump_file = live / kDumpLink / "%p.core";
+  observation.check_folder = evidence / job_file::kIncoming;
+  return observation;
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Watch>> Watch::start(const fs::path& folder, Job& job, WatchOptions options) {
@@ -31,13 +38,11 @@ Result<std::unique_ptr<Watch>> Watch::start(const fs::path& folder, Job& job, Wa
 Watch::Watch(const fs::path& folder, ScratchFolder live, Job& job, WatchOptions options)
     : live_(std::move(live)),
       job_(job),
-      observation_(std::move(options.observation)),
+      observation_(with_folders(std::move(options.observation), live_.path(), folder)),
       table_(live_.path(), folder / job_file::kIncoming, options.count),
-      collector_(folder, job, std::move(options.keeping), observation_.guard_alignment.has_value()),
+      collector_(folder, job, options.keeping, observation_.guard_alignment.has_value()),
+      visits_(observation_, std::move(options.keeping), job),
       changes_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK)) {
-  observation_.live_folder = live_.path();
-  observation_.dump_file = live_.path() / kDumpLink / "%p.core";
-  observation_.check_folder = folder / job_file::kIncoming;
   // Only to wake sooner: a dump is written in milliseconds, and the process's memory map is gone after it.
   inotify_add_watch(changes_.get(), live_.path().c_str(), IN_MOVED_TO | IN_CLOSE_WRITE);
   inotify_add_watch(changes_.get(), observation_.check_folder.c_str(), IN_CREATE);
@@ -51,6 +56,7 @@ bool Watch::look() {
     std::error_code ignored;
     fs::remove(marker.path, ignored);
   }
+  visits_.attend(table_);
   return table_.dump_is_growing();
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/descriptor.h"
 #include "base/scratch_folder.h"
-#include "collect/watch/collector.h"
+#include "collect/watch/held_visits.h"
 
 namespace gpudiag {
 
@@ -38,6 +38,7 @@ class Watch {
 
   ProcessTable& table() { return table_; }
   Collector& collector() { return collector_; }
+  HeldVisits& visits() { return visits_; }
 
   // Once all is collected.
   void remove_incoming() const;
@@ -48,6 +49,7 @@ class Watch {
   Observation observation_;
   ProcessTable table_;
   Collector collector_;
+  HeldVisits visits_;
   Descriptor changes_;
 };
 

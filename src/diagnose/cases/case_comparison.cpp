@@ -8,9 +8,9 @@
 #include <csignal>
 
 #include "base/words.h"
+#include "diagnose/log/log_findings.h"
 #include "diagnose/process/process_rules.h"
 #include "knowledge/codes.h"
-
 #include "read/symbols/signature.h"
 
 namespace gpudiag {
@@ -89,11 +89,14 @@ Differs cut_short(const ProcessEvidence& evidence) {
 }
 
 // The node kept the case from running, or failed under it.
-Differs node_intervened(const std::vector<Finding>& findings) {
+Differs node_intervened(const KnownAnswer& answer, const std::vector<Finding>& findings) {
   if (findings.empty()) return std::nullopt;
   const Finding& root = findings[0];
+  if (!answer.cause.empty() && root.cause == answer.cause) return std::nullopt;
   const bool busy = code::kOutOfMemory == root.code;
-  if (!busy && root.blame != Blame::environment && root.blame != Blame::hardware) return std::nullopt;
+  if (!busy && code::kIncomplete != root.code && root.blame != Blame::environment &&
+      root.blame != Blame::hardware)
+    return std::nullopt;
   return Difference{root.blame == Blame::hardware ? Status::fail : Status::unknown,
                     root.message,
                     "this is not the fault that the case raises on purpose",
@@ -135,8 +138,25 @@ Differs compare_failure(const KnownAnswer& answer, const ProcessEvidence& eviden
   return std::nullopt;
 }
 
+// Of a failure that is no one launch's: a sanitizer counts none, and a leak has none.
+Differs compare_place(const KnownAnswer& answer, const Finding& finding) {
+  if (bare_name(finding.kernel.value_or(Kernel()).name) == answer.kernel && !finding.source.empty())
+    return std::nullopt;
+  return Difference{
+      .detail = "the guilty line was not named, in: " + finding.message,
+      .suggests = "the program failed as it should, so it is gpudiag's reading that is at fault"};
+}
+
+std::string guilty_text(const KnownAnswer& answer) {
+  if (answer.launch != 0)
+    return fmt::format("launch {}, `{}`, is the guilty one", answer.launch, answer.kernel);
+  return answer.kernel.empty() ? "the guilty line is named"
+                               : fmt::format("the guilty line of `{}` is named", answer.kernel);
+}
+
 Differs compare_attribution(const KnownAnswer& answer, const ProcessEvidence& evidence,
                             const Finding& finding) {
+  if (answer.launch == 0) return compare_place(answer, finding);
   const std::string known = launch_text(answer.kernel, answer.launch, answer.grid, answer.block);
   Difference difference{
       .suggests =
@@ -215,7 +235,8 @@ Differs compare_survival(const KnownAnswer& answer, const ProcessEvidence& evide
                          const std::vector<Finding>& findings) {
   Difference difference{
       .suggests = "on this node a process does not outlive a dump as it should",
-      .help = "do not use `exec --on-fault error` here; `--mode trace` also lets a program see its error"};
+      .help =
+          "give `exec` the option `--on-fault abort` here, or `--mode trace` to let a program see its error"};
   const std::vector<std::string> expected = {"the wait gave error 710", "the copy gave error 710",
                                              "the context has ended"};
   if (!evidence.witnessed.survived_error) {
@@ -250,7 +271,7 @@ class Comparer {
   explicit Comparer(const Case& each)
       : case_(each), comparison_{{.name = each.name, .summary = each.summary}} {}
 
-  void compare_variant(const Variant& variant, const ProcessEvidence& evidence) {
+  void compare_variant(const Variant& variant, const VariantEvidence& evidence) {
     CaseResult& result = comparison_.result;
     if (evidence.outcome) {
       result.seconds = std::round((result.seconds.value_or(0) + evidence.outcome->seconds) * 1000) / 1000;
@@ -259,14 +280,16 @@ class Comparer {
       compare_dump_run(variant, evidence);
       return;
     }
-    const std::vector<Finding> findings = find_failures(evidence);
+    std::vector<Finding> findings =
+        evidence.sanitizer ? findings_of_sanitizer(*evidence.sanitizer) : std::vector<Finding>();
+    if (findings.empty()) findings = find_failures(evidence);
     result.findings.insert(result.findings.end(), findings.begin(), findings.end());
 
     const bool survives = variant.kind == Variant::Kind::survived;
     Differs differs = survives && evidence.outcome && evidence.outcome->signal == SIGABRT
                           ? std::nullopt
                           : cut_short(evidence);
-    if (!differs) differs = node_intervened(findings);
+    if (!differs) differs = node_intervened(case_.answer, findings);
     if (survives) {
       add_step({variant.name, Status::pass, "the dump is whole, and the program lives to see its own error",
                 evidence.output},
@@ -287,8 +310,7 @@ class Comparer {
     if (differs) {
       skip("attribution", "there was no known failure to attribute");
     } else {
-      add_step({"attribution", Status::pass,
-                fmt::format("launch {}, `{}`, is the guilty one", answer.launch, answer.kernel)},
+      add_step({"attribution", Status::pass, guilty_text(answer)},
                compare_attribution(answer, evidence, findings[0]), evidence);
       attributed_ = result.status == Status::pass;
     }
@@ -382,7 +404,7 @@ class Comparer {
 CaseComparison compare_case(const Case& each, const CaseEvidence& evidence) {
   Comparer comparer(each);
   for (std::size_t i = 0; i < each.variants.size(); ++i) {
-    if (const std::optional<ProcessEvidence>& process = evidence.at(i)) {
+    if (const std::optional<VariantEvidence>& process = evidence.at(i)) {
       comparer.compare_variant(each.variants[i], *process);
     } else {
       comparer.skip(each.variants[i].name, "did not run");

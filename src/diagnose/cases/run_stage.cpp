@@ -17,7 +17,7 @@ namespace {
 
 void summarise_evidence(const Case& each, const CaseEvidence& evidence, EvidenceSummary& summary) {
   for (std::size_t i = 0; i < evidence.size(); ++i) {
-    const std::optional<ProcessEvidence>& process = evidence[i];
+    const std::optional<VariantEvidence>& process = evidence[i];
     if (!process) continue;
     const std::filesystem::path folder = variant_folder(each, each.variants[i]);
     for (const std::string& file : process->used) summary.used.push_back(folder / file);
@@ -32,7 +32,7 @@ void summarise_evidence(const Case& each, const CaseEvidence& evidence, Evidence
 }
 
 std::string cases_summary(const Manifest& manifest) {
-  const auto is_of_use = [&](const Case& each) { return !each.is_of_no_use_on(manifest.survey.node); };
+  const auto is_of_use = [&](const Case& each) { return manifest.why_skipped(each).empty(); };
   const std::string cases =
       words::counted(static_cast<std::size_t>(std::ranges::count_if(manifest.cases, is_of_use)), "case");
   const bool faults =
@@ -106,10 +106,9 @@ class RunComparer {
     for (std::size_t i = 0; i < manifest_.cases.size(); ++i) {
       summarise_evidence(manifest_.cases[i], run_.cases.at(i), files);
       auto [result, problem] = compare_case(manifest_.cases[i], run_.cases[i]);
-      if (manifest_.cases[i].is_of_no_use_on(manifest_.survey.node)) {
+      if (const std::string why = manifest_.why_skipped(manifest_.cases[i]); !why.empty()) {
         ++of_no_use_;
-        for (Step& step : result.steps)
-          step.detail = "`exec` lets a process outlive a dump only on driver 580, without MPS";
+        for (Step& step : result.steps) step.detail = why;
       }
       if (problem) add_problem(result, std::move(*problem));
       place_on_node(result.findings, manifest_.survey.node);

@@ -442,4 +442,11 @@ std::vector<LogFinding> findings_in(std::span<const LogEvidence> logs, std::span
   return findings;
 }
 
+std::vector<Finding> findings_of_sanitizer(const LogEvidence& log) {
+  std::vector<Finding> findings;
+  for (LogFinding& found : findings_in({&log, 1}, {}, {.was_watched = true, .knows_the_gpu = true}))
+    findings.push_back(std::move(found.finding));
+  return findings;
+}
+
 }  // namespace gpudiag

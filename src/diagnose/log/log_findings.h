@@ -24,4 +24,7 @@ struct LogFinding {
 std::vector<LogFinding> findings_in(std::span<const LogEvidence> logs, std::span<const Recorded> recorded,
                                     const LogContext& context);
 
+// Of a program of gpudiag's own that it ran under compute-sanitizer.
+std::vector<Finding> findings_of_sanitizer(const LogEvidence& log);
+
 }  // namespace gpudiag

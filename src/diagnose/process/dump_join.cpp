@@ -5,30 +5,20 @@
 #include <algorithm>
 
 #include "base/words.h"
-#include "contract/recording_format.h"
 #include "diagnose/process/launch_facts.h"
+#include "model/guilty_launch.h"
 #include "model/launch_progress.h"
 #include "read/symbols/source_text.h"
 
 namespace gpudiag {
 namespace {
 
-bool same_arguments(const Launch& launch, const std::vector<Bytes>& dumped) {
-  if (dumped.size() < launch.arguments.size()) return true;  // The dump does not have them.
-  if (!std::equal(launch.arguments.begin(), launch.arguments.end(), dumped.begin())) return false;
-  if (!launch.digest || dumped.size() == launch.arguments.size()) return true;
-  std::uint64_t digest = 0;
-  for (const Bytes& value : std::span(dumped).subspan(launch.arguments.size()))
-    digest = format::fold_into_digest(digest, {reinterpret_cast<const char*>(value.data()), value.size()});
-  return digest == launch.digest;
-}
-
 // A kernel whose name found no room in the recording can still be told by all the rest.
 bool fits(const Launch& launch, const Grid& grid) {
   const bool named =
       launch.kernel.empty() ? grid.grid && !launch.arguments.empty() : launch.kernel == grid.kernel;
   return !launch.graph && named && launch.grid == grid.grid.value_or(launch.grid) &&
-         launch.block == grid.block.value_or(launch.block) && same_arguments(launch, grid.arguments);
+         launch.block == grid.block.value_or(launch.block) && has_arguments(launch, grid.arguments);
 }
 
 // The innermost frames that the stacks share, if a line of the user's is among them.

@@ -202,7 +202,10 @@ void explain_fault(const Stop& stop, int error_number, const KnownMemory& memory
   const bool tells = telling != kTellings.end();
   finding.message = fmt::format("{} {}", kernel_subject(finding), tells ? telling->deed : error.meaning);
   const FaultKind kind = kind_of(stop);
-  const std::optional<Guilty> guilty = find_guilty(stop, kind, memory);
+  std::optional<Guilty> guilty = find_guilty(stop, kind, memory);
+  if (kind == FaultKind::unmapped && guilty && !guilty->has_an_address()) {
+    if (std::optional<Guilty> by_index = guilty_by_its_index(stop, memory)) guilty = std::move(by_index);
+  }
   if (guilty)
     finding.thread = {guilty->block, guilty->thread ? std::optional(guilty->thread->thread) : std::nullopt};
 
@@ -331,6 +334,7 @@ Finding finding_from_dump(const ProcessEvidence& evidence) {
   const Grid& grid = dump.stops[0].grid;
   KnownMemory memory = memory_in_dump(dump, grid);
   memory.is_private = evidence.witnessed.no_values;
+  memory.indices = evidence.witnessed.indices;
   if (!evidence.recording) return judge(dump, memory);
 
   const Recording& recording = *evidence.recording;

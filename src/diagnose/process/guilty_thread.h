@@ -24,6 +24,8 @@ struct Guilty {
   std::optional<ThreadAccess> thread;  // Empty when only the block is known.
   std::optional<std::uint32_t> shared_bytes;
   bool inferred = false;  // From where its address lies, not proven.
+
+  [[nodiscard]] bool has_an_address() const { return thread && thread->range && thread->range->exact(); }
 };
 
 // The lowest guilty thread. Nothing when no warp of the stop is left.

@@ -39,9 +39,10 @@ struct KnownMemory {
   std::vector<AddressRange> mapped;
   std::vector<KnownAllocation>
       blocks;  // Tensors, the live allocations, then the freed ones, the last freed first.
-  std::vector<AddressRange> host;  // What the host could read. Pinned and managed blocks are among it.
-  std::string failed_allocation;   // The last before the launch: "1,024 bytes at main.cu:12".
-  bool is_private = false;         // What it holds may be reasoned with, and not quoted.
+  std::vector<AddressRange> host;      // What the host could read. Pinned and managed blocks are among it.
+  std::string failed_allocation;       // The last before the launch: "1,024 bytes at main.cu:12".
+  bool is_private = false;             // What it holds may be reasoned with, and not quoted.
+  std::optional<IndexSurvey> indices;  // As they were read after the fault.
 
   // The first of `blocks` that holds `address`, or null.
   [[nodiscard]] const KnownAllocation* block_at(std::uint64_t address) const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/words.h"
+#include "diagnose/process/index_rules.h"
 
 namespace gpudiag {
 namespace {
@@ -68,6 +69,12 @@ ValueAccount account_of_index(const LoadedValue& loaded, const PointerArgument* 
           array != nullptr ? find_bound(loaded, *array, instruction, account.value) : "";
       !bound.empty())
     account.note += "; " + bound;
+  const std::optional<IndexSurvey>& survey = memory.indices;
+  if (survey && survey->count && survey->argument == account.value.argument && account.value.bound) {
+    account.value.out_of_range = survey->out_of_range;
+    account.value.count = survey->count;
+    account.note += tally_text(*survey);
+  }
   return account;
 }
 
@@ -121,6 +128,51 @@ std::optional<ValueAccount> of_pointer(const ThreadAccess& thread, const KnownMe
 }
 
 }  // namespace
+
+std::optional<IndexUse> index_use(const ThreadAccess& thread, const MemoryInstruction& instruction,
+                                  const KnownMemory& memory) {
+  std::vector<IndexUse> uses;
+  for (const LoadedValue& loaded : thread.loaded) {
+    const PointerArgument* array = indexed_array(loaded, instruction, memory);
+    const auto source = std::ranges::find(memory.pointers, loaded.array, &PointerArgument::value);
+    if (array == nullptr) continue;
+    if (!array->block || source == memory.pointers.end() || !loaded.address ||
+        (loaded.size != 4 && loaded.size != 8))
+      return std::nullopt;
+    const auto scale = static_cast<std::uint64_t>(loaded.scale);
+    const std::uint64_t offset = *loaded.address - source->value;
+    const bool counts_from_1 = loaded.origin < array->value;
+    if (offset % loaded.size != 0 || (!counts_from_1 && loaded.origin - array->value >= scale))
+      return std::nullopt;
+    uses.push_back({loaded, &*source, offset / loaded.size, counts_from_1 ? 1 : 0,
+                    static_cast<std::int64_t>((array->block->range.last - loaded.origin) / scale + 1)});
+  }
+  return uses.size() == 1 ? std::optional(uses[0]) : std::nullopt;
+}
+
+std::optional<Guilty> guilty_by_its_index(const Stop& stop, const KnownMemory& memory) {
+  const std::optional<IndexSurvey>& survey = memory.indices;
+  if (!survey || survey->basis != IndexSurvey::Basis::load || !survey->value || !stop.instruction ||
+      stop.warps.empty())
+    return std::nullopt;
+  const Warp& warp = stop.warps[0];
+  for (ThreadAccess thread : warp.threads) {
+    const std::optional<IndexUse> use = index_use(thread, *stop.instruction, memory);
+    if (thread.ran == ThreadAccess::Ran::no || !use || use->element != survey->element) continue;
+    const LoadedValue& loaded = use->loaded;
+    const std::uint64_t address =
+        loaded.origin + static_cast<std::uint64_t>(loaded.scale) * static_cast<std::uint64_t>(*survey->value);
+    // An index that is out of range may still lead into other memory, and then another thread's has faulted.
+    const auto holds_it = [&](const AddressRange& mapped) { return mapped.holds(address); };
+    if (std::ranges::any_of(memory.mapped, holds_it) || (thread.range && !thread.range->holds(address)))
+      return std::nullopt;
+    thread.range = {address, address};
+    thread.loaded = {loaded};
+    thread.loaded[0].value = survey->value;
+    return Guilty{warp.block, thread, warp.shared_bytes, survey->suspects_out_of_range > 1};
+  }
+  return std::nullopt;
+}
 
 std::optional<ValueAccount> account_of_loaded_value(const MemoryInstruction& instruction,
                                                     const Guilty& guilty, const KnownMemory& memory,

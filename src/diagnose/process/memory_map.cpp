@@ -7,10 +7,6 @@
 
 namespace gpudiag {
 
-bool is_live(const Allocation& allocation, std::uint64_t launch) {
-  return allocation.launches_before < launch && allocation.launches_before_free.value_or(launch) >= launch;
-}
-
 const Allocation* live_allocation(const Recording& recording, std::uint64_t address, std::uint64_t launch) {
   for (const std::vector<Allocation>* blocks : {&recording.tensors, &recording.allocations}) {
     for (const Allocation& allocation : *blocks) {

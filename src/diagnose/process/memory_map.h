@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "gpudiag/recording.h"
+#include "model/guilty_launch.h"
 
 namespace gpudiag {
 
@@ -14,8 +14,6 @@ const Allocation* live_allocation(const Recording& recording, std::uint64_t addr
 // The last allocation to have held `address` and been freed before that launch, or null. Also null when the
 // recording's table overflowed, since a live allocation that is not in it may have taken the place.
 const Allocation* freed_allocation(const Recording& recording, std::uint64_t address, std::uint64_t launch);
-
-bool is_live(const Allocation& allocation, std::uint64_t launch);
 
 // "a 160,000-byte allocation", "a 2 MiB block of PyTorch's pool"
 std::string allocation_text(const Allocation& allocation);

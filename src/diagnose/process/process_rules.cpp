@@ -5,6 +5,7 @@
 #include "diagnose/process/dump_rules.h"
 #include "diagnose/process/fault_context.h"
 #include "diagnose/process/fault_rules.h"
+#include "diagnose/process/index_rules.h"
 #include "diagnose/process/launch_facts.h"
 #include "diagnose/process/product_rules.h"
 #include "diagnose/process/refusal_rules.h"
@@ -65,6 +66,7 @@ std::vector<Finding> find_failures(const ProcessEvidence& evidence) {
   for (Finding& finding : findings) {
     if (evidence.recording) add_surroundings(evidence, *evidence.recording, finding);
     add_fault_context(evidence, finding);
+    add_surveyed_index(evidence, finding);
     if (evidence.recording) blame_the_product(evidence, *evidence.recording, finding);
   }
   return findings;

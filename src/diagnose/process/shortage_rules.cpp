@@ -132,6 +132,10 @@ ShortageCause cause_of_shortage(const MemoryUse& use, std::string_view block) {
     return {"capped", fmt::format("PyTorch's pool is capped, though {} are free", words::size(free)),
             "raise the cap, which `torch.cuda.set_per_process_memory_fraction` or "
             "`per_process_memory_fraction` in PYTORCH_CUDA_ALLOC_CONF sets"};
+  // Only a pool of the driver's that has a largest size refuses while there is room.
+  if (const std::optional<ShortageCause> pile = pile_up(use, block);
+      pile && free > use.asked_bytes + kSlackBytes)
+    return *pile;
   if (others > use.total_bytes.value_or(0) / 10 && others + free >= use.asked_bytes)
     return {"other-process",
             fmt::format("other processes hold about {}", words::size(use.other_bytes.value_or(0))),
@@ -164,7 +168,10 @@ void explain_shortage(const ProcessEvidence& evidence, const Shortage& shortage,
   const std::string place = own_place(source_of(evidence, shortage.call.site));
   finding.cause = cause.name;
   finding.blame = cause.blame;
-  finding.message = fmt::format("the GPU had no room for {}: {}", words::size(use.asked_bytes), cause.reason);
+  const bool has_room = !use.cached_bytes && use.free_bytes > use.asked_bytes + kSlackBytes;
+  finding.message =
+      fmt::format("{} had no room for {}: {}", has_room ? "the program's memory pool" : "the GPU",
+                  words::size(use.asked_bytes), cause.reason);
   finding.source = cause.holder != nullptr ? cause.holder->source : source_of(evidence, shortage.call.site);
   if (!has_line(finding.source)) finding.source.clear();
   if (shortage.pool_bytes && !place.empty()) finding.notes = {"the request was made at " + place};

@@ -38,6 +38,7 @@ void fields(auto& field, Is<Program> auto& program) {
   field("started_at", program.started_at);
   field("stalled_seconds", program.stalled_seconds);
   field("sanitizer", program.sanitizer);
+  field("capture", program.capture);
 }
 
 void fields(auto& field, Is<Collective> auto& call) {

@@ -77,6 +77,8 @@ void fields(auto& field, Is<BadValue> auto& value) {
   field("argument", value.argument);
   field("element", value.element);
   field("bound", value.bound);
+  field("out_of_range", value.out_of_range);
+  field("count", value.count);
 }
 
 void fields(auto& field, Is<WarpPlace> auto& place) {

@@ -73,6 +73,26 @@ void fields(auto& field, Is<AddressRange> auto& range) {
   field("last", range.last);
 }
 
+constexpr auto names(IndexSurvey::Basis /*tag*/) { return name_list("load", "known-kernel", "sizes"); }
+
+void fields(auto& field, Is<IndexSurvey> auto& survey) {
+  field("basis", survey.basis);
+  field("argument", survey.argument);
+  field("address", survey.address);
+  field("element_bytes", survey.element_bytes);
+  field("is_unsigned", survey.is_unsigned);
+  field("count", survey.count);
+  field("lowest", survey.lowest);
+  field("bound", survey.bound);
+  field("ignored", survey.ignored);
+  field("holder", survey.holder);
+  field("unit", survey.unit);
+  field("out_of_range", survey.out_of_range);
+  field("suspects_out_of_range", survey.suspects_out_of_range);
+  field("element", survey.element);
+  field("value", survey.value);
+}
+
 void fields(auto& field, Is<Witnessed> auto& witnessed) {
   field("host", witnessed.host);
   field("pid", witnessed.pid);
@@ -92,6 +112,8 @@ void fields(auto& field, Is<Witnessed> auto& witnessed) {
   field("stacks", witnessed.stacks);
   field("other_plugin", witnessed.other_plugin);
   field("no_values", witnessed.no_values);
+  field("indices", witnessed.indices);
+  field("unread_because", witnessed.unread_because);
 }
 
 void fields(auto& field, Is<KernelSource> auto& source) {
@@ -99,6 +121,7 @@ void fields(auto& field, Is<KernelSource> auto& source) {
   field("names", source.names);
   field("types", source.types);
   field("fused", source.fused);
+  field("triton_types", source.triton_types);
 }
 
 void fields(auto& field, Is<CallSite> auto& site) {
@@ -294,10 +317,17 @@ ProcessEvidence read_process_folder(const fs::path& folder) {
   return evidence;
 }
 
-ProcessEvidence complete_in_memory(const fs::path& folder, ProcessEvidence seen) {
+ProcessEvidence with_dump(ProcessEvidence seen, const fs::path& dump_file) {
+  if (Result<Dump> dump = read_dump_file(dump_file))
+    seen.dump = lone_dump(std::move(*dump), {}, {{std::string(build::kSourceFolder), ""}}).dump;
+  seen.kernel_sources = find_kernel_sources(seen);
+  return seen;
+}
+
+ProcessEvidence with_host_lines(ProcessEvidence seen) {
   if (seen.recording) seen.call_sites = resolve_call_sites(*seen.recording);
-  if (Result<Dump> dump = read_dump_file(folder / process_file::kDump))
-    seen.dump = lone_dump(std::move(*dump), {}, {}).dump;
+  seen.kernel_sources = find_kernel_sources(seen);
+  seen.software = find_software(seen);
   return seen;
 }
 

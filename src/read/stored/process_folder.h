@@ -24,8 +24,10 @@ Result<> seal_process_folder(const fs::path& folder, const ProcessEvidence& seen
 // What cannot be read is listed in `gaps`, beside all that could.
 ProcessEvidence read_process_folder(const fs::path& folder);
 
-// For a folder that could not be sealed: adds its dump, and the source lines, to what was `seen`.
-ProcessEvidence complete_in_memory(const fs::path& folder, ProcessEvidence seen);
+// For a process whose folder cannot be sealed, or not yet. Each adds to what was `seen`. The second may take
+// seconds.
+ProcessEvidence with_dump(ProcessEvidence seen, const fs::path& dump_file);
+ProcessEvidence with_host_lines(ProcessEvidence seen);
 
 // A recording or a dump on its own, with source lines from the files that it names if they are still there.
 Result<ProcessEvidence> read_lone_recording(const fs::path& file);

@@ -1,15 +1,19 @@
 #include "read/stored/run_folder.h"
 
+#include "model/job_evidence.h"
 #include "model/json/survey_fields.h"
 #include "read/log/log_reader.h"
 #include "read/stored/evidence_json.h"
 #include "read/stored/process_folder.h"
+#include "read/stored/sanitizer_log.h"
 
 namespace gpudiag {
 
 constexpr auto names(Variant::Kind /*tag*/) {
   return name_list("faulty", "control", "fixed", "dump", "survived");
 }
+
+constexpr auto names(Sanitize /*tag*/) { return name_list("memory", "race", "sync", "uninit"); }
 
 void fields(auto& field, Is<KnownAnswer> auto& answer) {
   field("code", answer.code);
@@ -19,6 +23,7 @@ void fields(auto& field, Is<KnownAnswer> auto& answer) {
   field("block", answer.block);
   field("surfaced_bytes", answer.surfaced_bytes);
   field("shift_bytes", answer.shift_bytes);
+  field("cause", answer.cause);
 }
 
 void fields(auto& field, Is<Variant> auto& variant) {
@@ -33,6 +38,7 @@ void fields(auto& field, Is<Case> auto& each) {
   field("raises_xid", each.raises_xid);
   field("answer", each.answer);
   field("variants", each.variants);
+  field("sanitize", each.sanitize);
 }
 
 void fields(auto& field, Is<CompilerTrial> auto& trial) {
@@ -53,6 +59,7 @@ void fields(auto& field, Is<Manifest> auto& manifest) {
   fields(field, manifest.survey);
   field("cases", manifest.cases);
   field("toolchain", manifest.toolchain);
+  field("lacks_sanitizer", manifest.lacks_sanitizer);
 }
 
 namespace {
@@ -90,7 +97,13 @@ CaseEvidence read_case_evidence(const fs::path& folder, const Case& each) {
   CaseEvidence evidence;
   for (const Variant& variant : each.variants) {
     const fs::path path = folder / variant_folder(each, variant);
-    evidence.push_back(is_there(path) ? std::optional(read_process_folder(path)) : std::nullopt);
+    evidence.emplace_back();
+    if (!is_there(path)) continue;
+    VariantEvidence& process = evidence.back().emplace(VariantEvidence{read_process_folder(path)});
+    if (!each.sanitize) continue;
+    process.sanitizer = read_sanitizer_log(path / kSanitizerLog);
+    process.used.emplace_back(kSanitizerLog);
+    process.gaps.insert(process.gaps.end(), process.sanitizer->gaps.begin(), process.sanitizer->gaps.end());
   }
   return evidence;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/bytes.h"
 #include "base/files.h"
 #include "base/pattern.h"
 #include "base/words.h"
@@ -69,6 +70,22 @@ KernelSource triton_declaration(const std::vector<std::string>& parameters) {
   return source;
 }
 
+// Inductor writes a signature above each kernel that it makes, as `'signature': {'in_ptr0': '*i64', ...}`.
+std::vector<std::string> signature_above(std::string_view text, const std::vector<std::string>& names) {
+  constexpr std::size_t kLongestMetadata = 16'384;
+  text = text.substr(text.size() - std::min(text.size(), kLongestMetadata));
+  const std::string_view signature = slice(text, text.rfind("'signature': {"));
+  std::vector<std::string> types;
+  for (const std::string& name : names) {
+    const std::string key = "'" + name + "': '";
+    const std::size_t start = signature.substr(0, signature.find('}')).find(key);
+    if (start == std::string_view::npos) break;
+    const std::string_view rest = signature.substr(start + key.size());
+    types.emplace_back(rest.substr(0, rest.find('\'')));
+  }
+  return types;
+}
+
 // Inductor writes them in a comment above each launch.
 std::vector<std::string> fused_above(std::string_view text, std::uint32_t line) {
   constexpr std::uint32_t kNearLines = 6;
@@ -118,6 +135,7 @@ KernelSource read_sources_of(const ProcessEvidence& evidence, const std::string&
     if (std::optional<KernelSource> found = find_declaration(file->bytes(), name)) {
       source.names = std::move(found->names);
       source.types = std::move(found->types);
+      source.triton_types = std::move(found->triton_types);
     }
   }
   source.kernel = kernel;
@@ -139,6 +157,7 @@ std::optional<KernelSource> find_declaration(std::string_view text, const std::s
     const std::vector<std::string> parameters =
         parameters_in(std::string(text.substr(open + 1, kLongestHead)));
     KernelSource source = is_cuda ? cuda_declaration(parameters) : triton_declaration(parameters);
+    if (!is_cuda) source.triton_types = signature_above(text.substr(0, at), source.names);
     if (found && found->names != source.names) return std::nullopt;  // It is overloaded.
     found = std::move(source);
   }

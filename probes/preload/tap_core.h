@@ -1,0 +1,76 @@
+// What stands in front of the driver in one process, from when CUDA starts. It shows each call to the parts
+// that this run has asked for: the recorder, the guard, the lender and survival.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "preload/guard.h"
+#include "preload/lender.h"
+#include "preload/survival.h"
+
+namespace gpudiag::preload {
+
+// Never destroyed, since a program may call CUDA from its last destructor.
+class Tap {
+ public:
+  using PassOn = std::function<CUresult()>;
+
+  // `full_fifo` is for printf_watch.h.
+  Tap(const char* folder, void (*full_fifo)(int lines));
+
+  // These three are those of tap.h.
+  CUresult intercept(recorder::DriverCall& call, const PassOn& pass_on);
+  CUresult look_at_result(recorder::DriverCall call, const PassOn& pass_on);
+  void driver_closes(std::FILE* file, const std::function<void()>& close);
+
+  void exiting(int status) const;
+
+  // Scripts and launchers take 134 for a fault, however well the program went on to deal with it.
+  [[nodiscard]] bool owes_an_abort() const;
+
+  void profiler_started();
+  void cublas_refused(std::string_view routine, int parameter);
+  void assert_failed(std::string_view line) const;
+
+  [[nodiscard]] recorder::Listener* listener() const { return recorder_.get(); }
+  [[nodiscard]] Guard* guard() const { return guard_.get(); }
+  [[nodiscard]] Survival* survival() const { return survival_.get(); }
+
+  void mark(int value, const char* kind) const { live::leave_marker(folder_.c_str(), value, kind); }
+
+ private:
+  // A forked child that shares this memory, as after vfork, is not the process that is recorded.
+  [[nodiscard]] bool is_this_process() const { return getpid() == pid_; }
+
+  void arrange_survival();
+  void guarded(const auto& work);
+  CUresult start_or_pass(const recorder::DriverCall& call, const PassOn& pass_on) const;
+  [[nodiscard]] CUresult true_result(const recorder::DriverCall& call, CUresult result, bool was_ended) const;
+  void hold_if_no_dump_comes(CUresult result);
+
+  // Null stands for the current context. 0 is none.
+  std::uint32_t id_of(CUcontext context) const;
+  void before(const recorder::DriverCall& call);
+  void after(const recorder::DriverCall& call);
+  void check_primary_context(CUdevice device);
+  void context_ended(std::uint32_t context);
+  void prepare_printf(CUcontext context) const;
+
+  std::string folder_;
+  std::string dump_path_;  // Where gpudiag expects a dump. Empty in trace mode.
+  void (*full_fifo_)(int lines);
+  pid_t pid_ = getpid();
+  decltype(&cuCtxGetId) context_id_;
+  std::optional<std::size_t> printf_fifo_;
+  bool preserves_status_;
+  std::atomic<bool> is_profiled_ = false;
+  std::unique_ptr<recorder::Recorder> recorder_;
+  std::unique_ptr<Lender> lender_;
+  std::unique_ptr<Guard> guard_;
+  std::unique_ptr<Survival> survival_;
+  std::mutex lock_;
+  std::map<CUdevice, std::uint32_t> primary_contexts_;
+};
+
+}  // namespace gpudiag::preload
