@@ -86,15 +86,15 @@ def main() -> None:
     parser.add_argument("gpudiag")
     parser.add_argument("--copies", type=int, default=3, help="processes of each variant")
     parser.add_argument("--turns", type=int, default=15, help="for each process")
-    parser.add_argument("--no-peers", action="store_true", help="measure only the two modes")
+    parser.add_argument("--no-peers", action="store_true", help="measure only gpudiag")
     options = parser.parse_args()
     variants = {
         "plain": [],
         "dump": [options.gpudiag, "exec", "-q", "--"],
         "trace": [options.gpudiag, "exec", "-q", "--mode", "trace", "--"],
+        "guard": [options.gpudiag, "exec", "-q", "--guard", "--"],
     }
     if not options.no_peers:
-        variants["guard"] = [options.gpudiag, "exec", "-q", "--guard", "--"]
         variants |= {"CUDA_LAUNCH_BLOCKING": ["env", "CUDA_LAUNCH_BLOCKING=1"], SLOW: [SLOW]}
     with tempfile.TemporaryDirectory() as folder:
         launches = f"{folder}/launches"

@@ -5,9 +5,9 @@
 namespace gpudiag::test {
 namespace {
 
-class Captured : public StandIn {
+class CapturedLaunch : public StandIn {
  protected:
-  Captured() {
+  CapturedLaunch() {
     set("STAND_IN_CUDA", "13000");
     set("STAND_IN_MEMORY", folder() / "memory");
   }
@@ -20,10 +20,12 @@ class Captured : public StandIn {
   }
 
   // On a GPU whose memory is empty.
-  Ran again(const std::string& options = "") { return shell("rm -f $F/memory; $G run $F/bug --json " + options); }
+  Ran again(const std::string& options = "") {
+    return shell("rm -f $F/memory; $G run $F/bug --json " + options);
+  }
 };
 
-TEST_F(Captured, fault_comes_back_with_the_same_memory) {
+TEST_F(CapturedLaunch, fault_comes_back_with_the_same_memory) {
   const Execution ran = capture("start link good fault wait");
   EXPECT_EQ(ran.status, 134);
   EXPECT_THAT(ran.err, HasSubstr("to launch it again: gpudiag run " + saved().string()));
@@ -40,7 +42,7 @@ TEST_F(Captured, fault_comes_back_with_the_same_memory) {
   EXPECT_EQ(shell("cmp -n $(stat -c %s $F/before) $F/before $F/memory").status, 0);
 }
 
-TEST_F(Captured, chosen_launch_is_saved_before_it_runs) {
+TEST_F(CapturedLaunch, chosen_launch_is_saved_before_it_runs) {
   const Execution ran = capture("start link good=3 wait", {"--capture-kernel", "bad_load:2"});
   EXPECT_EQ(ran.saved.verdict.status, Status::pass) << ran.err;
   EXPECT_FALSE(facts().is_from_the_fault);
@@ -50,13 +52,13 @@ TEST_F(Captured, chosen_launch_is_saved_before_it_runs) {
   EXPECT_EQ(second.report().cases.at(0).steps.size(), 2U);
 }
 
-TEST_F(Captured, chosen_launch_that_faults_gets_its_diagnosis) {
+TEST_F(CapturedLaunch, chosen_launch_that_faults_gets_its_diagnosis) {
   capture("start good fault wait", {"--capture-kernel", "bad_load:2"});
   EXPECT_TRUE(facts().has_failure);
   EXPECT_EQ(again().status, 0);
 }
 
-TEST_F(Captured, nothing_is_left_or_passed_over_in_silence_where_there_is_no_such_launch) {
+TEST_F(CapturedLaunch, nothing_is_left_or_passed_over_in_silence_where_there_is_no_such_launch) {
   EXPECT_EQ(capture("start good wait").saved.verdict.status, Status::pass);
   const Execution ran = capture("start good wait", {"--capture-kernel", "bad"});
   EXPECT_EQ(ran.saved.verdict.status, Status::warn);
@@ -64,18 +66,19 @@ TEST_F(Captured, nothing_is_left_or_passed_over_in_silence_where_there_is_no_suc
   EXPECT_FALSE(is_there(saved()));
 }
 
-TEST_F(Captured, memory_past_the_limit_is_listed) {
-  EXPECT_THAT(capture("start link fault wait", {"--capture-limit", "200K"}).err, HasSubstr("`--capture-limit` raises"));
+TEST_F(CapturedLaunch, memory_past_the_limit_is_listed) {
+  EXPECT_THAT(capture("start link fault wait", {"--capture-limit", "200K"}).err,
+              HasSubstr("`--capture-limit` raises"));
   EXPECT_THAT(again().report().evidence.value().missing, Not(IsEmpty()));
 }
 
-TEST_F(Captured, memory_that_cannot_be_read_is_listed_with_the_reason) {
+TEST_F(CapturedLaunch, memory_that_cannot_be_read_is_listed_with_the_reason) {
   set("STAND_IN_OPEN_ERROR", "2");
   capture("start fault wait");
   EXPECT_THAT(facts().left_out.at(0).why, HasSubstr("no room for the second context"));
 }
 
-TEST_F(Captured, process_goes_on_when_its_hold_is_over) {
+TEST_F(CapturedLaunch, process_goes_on_when_its_hold_is_over) {
   set("STAND_IN_OPEN_MS", "60000");
   const Execution ran = capture("start fault errors", {"--hold", "1s"});
   EXPECT_EQ(ran.out, "700 700\n");
@@ -83,7 +86,7 @@ TEST_F(Captured, process_goes_on_when_its_hold_is_over) {
   EXPECT_THAT(ran.err, HasSubstr("`--hold` keeps it for longer than 1 s"));
 }
 
-TEST_F(Captured, failure_that_stays_away_clears_nobody) {
+TEST_F(CapturedLaunch, failure_that_stays_away_clears_nobody) {
   capture("start fault wait");
   set("STAND_IN_SOUND_GPUS", "01");
   const Ran ran = again("--repeat 3");
@@ -92,7 +95,7 @@ TEST_F(Captured, failure_that_stays_away_clears_nobody) {
   EXPECT_THAT(ran.report().verdict.summary, HasSubstr("did not come back"));
 }
 
-TEST_F(Captured, failure_on_every_gpu_is_the_programs_and_on_one_the_cards) {
+TEST_F(CapturedLaunch, failure_on_every_gpu_is_the_programs_and_on_one_the_cards) {
   capture("start fault wait");
   EXPECT_THAT(again("--device all").report().verdict.summary, HasSubstr("so it is the program's"));
   set("STAND_IN_SOUND_GPUS", "0");
@@ -102,20 +105,23 @@ TEST_F(Captured, failure_on_every_gpu_is_the_programs_and_on_one_the_cards) {
   EXPECT_EQ(report.findings.at(0).gpu, report.node.value().gpus.at(1).uuid);
 }
 
-TEST_F(Captured, launch_that_cannot_be_made_here_is_refused_by_name) {
+TEST_F(CapturedLaunch, launch_that_cannot_be_made_here_is_refused_by_name) {
   capture("start good wait", {"--capture-kernel", "bad_load"});
   set("STAND_IN_LOAD_ERROR", "209");
   const Ran foreign = again();
   EXPECT_EQ(foreign.status, 3);
-  EXPECT_THAT(foreign.out, HasSubstr("kernel `bad_load` could not be launched again: its code is for another GPU"));
+  EXPECT_THAT(foreign.out,
+              HasSubstr("kernel `bad_load` could not be launched again: its code is for another GPU"));
   shell("sed -i s/_Z8bad_loadPfPKfil/ncclDevKernel_Broadcast/ $F/bug/capture.json");
-  EXPECT_THAT(again().out, HasSubstr("`ncclDevKernel_Broadcast` could not be launched again: it is a collective's"));
+  EXPECT_THAT(again().out,
+              HasSubstr("`ncclDevKernel_Broadcast` could not be launched again: it is a collective's"));
 }
 
-TEST_F(Captured, damage_is_refused_with_the_reason) {
+TEST_F(CapturedLaunch, damage_is_refused_with_the_reason) {
   capture("start link fault wait");
   const auto after = [&](const std::string& damage) {
-    const Ran ran = shell("cp -r $F/bug $F/copy; cd $F/copy; " + damage + "; $G run .; s=$?; rm -r $F/copy; exit $s");
+    const Ran ran =
+        shell("cp -r $F/bug $F/copy; cd $F/copy; " + damage + "; $G run .; s=$?; rm -r $F/copy; exit $s");
     EXPECT_EQ(ran.status, 2) << damage;
     return ran.err;
   };
@@ -127,7 +133,7 @@ TEST_F(Captured, damage_is_refused_with_the_reason) {
   EXPECT_THAT(after("sed -i s/mapped/lost/ capture.json"), HasSubstr("lies outside its allocations"));
 }
 
-TEST_F(Captured, name_of_a_case_wins_over_a_folders) {
+TEST_F(CapturedLaunch, name_of_a_case_wins_over_a_folders) {
   capture("start fault wait");
   shell("mv $F/bug $F/bad-index");
   EXPECT_TRUE(shell("cd $F; $G run bad-index --replay --json").report().replay);
@@ -135,7 +141,7 @@ TEST_F(Captured, name_of_a_case_wins_over_a_folders) {
   EXPECT_THAT(shell("$G run bad-index --repeat 2").err, HasSubstr("are for a capture"));
 }
 
-TEST_F(Captured, data_goes_into_a_bundle_only_with_the_flag) {
+TEST_F(CapturedLaunch, data_goes_into_a_bundle_only_with_the_flag) {
   capture("start link fault wait");
   EXPECT_EQ(shell("$G explain $F/bug --json").report().findings.at(0).code, "illegal-address");
   const std::string list = " -o $F/t.tar.gz >&2; tar -tf $F/t.tar.gz";

@@ -1,5 +1,5 @@
-// stateful SCENARIO: launches that fail only if all of their state is as the program left it. A capture that has
-// lost any of it does not fail again.
+// stateful SCENARIO: launches that fail only if all of their state is as the program left it. A capture that
+// has lost any of it does not fail again.
 #include <string>
 
 #include "../../cases/support.cuh"
@@ -47,7 +47,8 @@ void launch_with_state(float* values, cudaStream_t stream) {
   const int host_factors[] = {0, 0, 6, 0};
   CHECK(cudaMemcpyToSymbol(factors, host_factors, sizeof host_factors));
   const Indirect indirect{1, to_device<const int*>({nullptr, to_device(std::vector<int>(32, 7))})};
-  CHECK(cudaFuncSetAttribute(from_all_its_state, cudaFuncAttributeMaxDynamicSharedMemorySize, kSharedFloats * 4));
+  CHECK(cudaFuncSetAttribute(from_all_its_state, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             kSharedFloats * 4));
   if (stream != nullptr) CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
   from_all_its_state<<<1, 32, kSharedFloats * 4, stream>>>(values, indirect);
 }
@@ -64,14 +65,16 @@ void launch_from_a_graph(float* values) {
 }
 
 void launch_as_a_cluster(float* values) {
-  cudaLaunchAttribute pair{cudaLaunchAttributeClusterDimension};
+  cudaLaunchAttribute pair{};
+  pair.id = cudaLaunchAttributeClusterDimension;
   pair.val.clusterDim = {2, 1, 1};
   const cudaLaunchConfig_t shape{dim3(4), dim3(32), 0, nullptr, &pair, 1};
   CHECK(cudaLaunchKernelEx(&shape, in_a_pair, values));
 }
 
 int main(int argc, char** argv) {
-  const std::string_view scenario = choose_variant(argc, argv, {"state", "graph", "cluster", "in-place", "race"});
+  const std::string_view scenario =
+      choose_variant(argc, argv, {"state", "graph", "cluster", "in-place", "race"});
   float* values = to_device(std::vector<float>(64));
   if (scenario == "state") launch_with_state(values, nullptr);
   if (scenario == "graph") launch_from_a_graph(values);

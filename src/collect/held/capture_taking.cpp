@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "base/build_info.h"
 #include "base/bytes.h"
 #include "base/words.h"
 #include "collect/held/reached_memory.h"
-#include "gpudiag/commands.h"
+
 #include "read/stored/capture_folder.h"
 
 namespace gpudiag {
@@ -93,7 +94,7 @@ LaunchCapture describe_booked(const Booked& booked) {
   const auto if_set = [](auto value) {
     return value != decltype(value){} ? std::optional(value) : std::nullopt;
   };
-  return {.tool_version = std::string(tool_version()),
+  return {.tool_version = std::string(build::kVersion),
           .time = words::utc(words::unix_seconds()),
           .kernel = booked.kernel,
           .grid = head.grid,
