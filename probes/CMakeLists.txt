@@ -14,7 +14,7 @@ add_probe(nvml-probe health/nvml_gpu.cpp health/nvml_heat.cpp health/nvml_links.
           health/nvml_use.cpp)
 add_probe(host-probe host/gpudirect.cpp host/host_probe.cpp host/ports.cpp)
 add_probe(memory-reader memory/memory_reader.cpp)
-add_probe(relauncher relaunch/captured_memory.cpp relaunch/relauncher.cpp ../src/read/stored/capture_folder.cpp)
+add_probe(relauncher relaunch/captured_memory.cpp relaunch/relauncher.cpp)
 target_link_libraries(relauncher PRIVATE gpudiag_model)
 compile_each_folder_as_one(relauncher)
 compile_each_folder_as_one(nvml-probe)

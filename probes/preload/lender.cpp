@@ -41,6 +41,11 @@ Lender::Lender(std::string folder, std::chrono::milliseconds longest_hold, bool 
       longest_hold_(longest_hold),
       book_(for_a_capture ? std::make_unique<LaunchBook>(shelf_) : nullptr) {}
 
+bool Lender::wants_context_of(const recorder::DriverCall& call) const {
+  return book_ || std::holds_alternative<recorder::AllocationRequest>(
+                      recorder::decode_call(call.callback_id, call.parameters, false));
+}
+
 void Lender::before(const recorder::DriverCall& call) {
   if (!book_) return;
   const recorder::Request request = recorder::decode_call(call.callback_id, call.parameters, false);

@@ -14,6 +14,8 @@ class Lender {
   // Only for a capture does it keep code and launches.
   Lender(std::string folder, std::chrono::milliseconds longest_hold, bool for_a_capture);
 
+  [[nodiscard]] bool wants_context_of(const recorder::DriverCall& call) const;
+
   // Holds the process here if this is the launch that `--capture-kernel` has chosen.
   void before(const recorder::DriverCall& call);
 

@@ -84,7 +84,7 @@ int print(std::FILE* stream, const char* format, std::va_list values) {
 int close_stream(std::FILE* stream) {
   int result = 0;
   const auto close = [&] { result = next<Close>("fclose")(stream); };
-  is_the_drivers(__builtin_return_address(0)) ? driver_closes(stream, std::cref(close)) : close();
+  close_file(stream, std::cref(close));
   return result;
 }
 

@@ -22,8 +22,7 @@ using live::AbortReason;
 using namespace std::chrono_literals;
 
 constexpr auto kLongestEnding =
-    10s;                        // It waits for room on the GPU, which a kernel that never ends may keep.
-constexpr auto kLateDump = 3s;  // A call can return the error before the dump begins.
+    10s;  // It waits for room on the GPU, which a kernel that never ends may keep.
 constexpr auto kLongestDump = 2min;
 
 }  // namespace
@@ -115,10 +114,6 @@ bool Survival::before_call() {
 }
 
 CUresult Survival::after_call(CUresult result, bool was_ended, bool needs_a_context) {
-  if (stage_ == Stage::kQuiet) {
-    if (format::is_sticky(result)) error_ = result;
-    return result;
-  }
   wait_until_ended();
   const CUresult error = error_;
   // A call that overlapped the dump may have seen work finish that ran on past the fault.
@@ -140,18 +135,22 @@ bool Survival::is_the_pipe(const struct stat& file) const {
   return armed_ && S_ISFIFO(file.st_mode) && file.st_ino == pipe_inode_;
 }
 
-void Survival::close_dump(const std::function<void()>& close, const std::function<void()>& while_stopped) {
+bool Survival::close_dump(const std::function<void()>& close, const std::function<void()>& while_stopped) {
   is_stopped_ = true;
   close();
-  comes_true(kLongestDump, [&] { return stage_ >= Stage::kSaved; });
-  while_stopped();
-  if (communicator_started() != AbortReason::kNone) abort_for(communicator_started());
+  // The watcher leaves the quiet stage before it empties the pipe.
+  pollfd source{outlet_.get(), POLLIN, 0};
+  const bool was_written = poll(&source, 1, 0) > 0 || stage_ != Stage::kQuiet;
+  if (was_written) {
+    comes_true(kLongestDump, [&] { return stage_ >= Stage::kSaved; });
+    while_stopped();
+    if (communicator_started() != AbortReason::kNone) abort_for(communicator_started());
+  }
   is_stopped_ = false;
+  return was_written;
 }
 
 void Survival::settle() const {
-  if (!armed_) return;
-  if (error_ != CUDA_SUCCESS) comes_true(kLateDump, [&] { return stage_ != Stage::kQuiet; });
   if (stage_ != Stage::kQuiet) wait_until_ended();
 }
 

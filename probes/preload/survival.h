@@ -26,8 +26,9 @@ class Survival {
   Survival(std::string folder, std::string dump_path, std::chrono::milliseconds longest_hold);
   bool confirm();
 
-  // Around each call of the program's. Both wait while a fault is being dealt with. The first returns whether
-  // the contexts have been ended, after which the driver's own answers are true again.
+  // Around each call of the program's, the second only after a dump. Both wait while a fault is being dealt
+  // with. The first returns whether the contexts have been ended, after which the driver's own answers are
+  // true again.
   bool before_call();
   CUresult after_call(CUresult result, bool was_ended, bool needs_a_context);
 
@@ -37,7 +38,8 @@ class Survival {
 
   // The driver closes its dump before it lets the GPU go on. By `while_stopped` the dump has been saved.
   [[nodiscard]] bool is_the_pipe(const struct stat& file) const;
-  void close_dump(const std::function<void()>& close, const std::function<void()>& while_stopped);
+  // Returns whether anything had been written.
+  bool close_dump(const std::function<void()>& close, const std::function<void()>& while_stopped);
 
   // As the process ends: a dump that is on its way is waited for.
   void settle() const;

@@ -125,16 +125,16 @@ std::uint64_t guarded_room(std::uint64_t address) {
 void driver_wanted() { mark_before_start(live::kWanted); }
 
 void assert_failed(std::string_view line) {
-  if (const Tap* tap = active_tap) tap->assert_failed(line);
+  if (Tap* tap = active_tap) tap->assert_failed(line);
 }
 
 void cublas_refused(const char* routine, int parameter) {
   if (Tap* tap = active_tap) tap->cublas_refused(routine, parameter);
 }
 
-void driver_closes(std::FILE* file, const std::function<void()>& close) {
+void close_file(std::FILE* file, const std::function<void()>& close) {
   Tap* tap = active_tap;
-  tap != nullptr ? tap->driver_closes(file, close) : close();
+  tap != nullptr ? tap->close_file(file, close) : close();
 }
 
 }  // namespace gpudiag::preload

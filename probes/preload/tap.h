@@ -25,7 +25,8 @@ void driver_wanted();
 void assert_failed(std::string_view line);
 void cublas_refused(const char* routine, int parameter);
 
-// If that file is its dump, the GPU is stopped until this returns.
-void driver_closes(std::FILE* file, const std::function<void()>& close);
+// Calls `close`. If that file is the driver's dump, the GPU is stopped until this returns. The caller does
+// not show that: driver 580 writes dumps from a library of its own.
+void close_file(std::FILE* file, const std::function<void()>& close);
 
 }  // namespace gpudiag::preload

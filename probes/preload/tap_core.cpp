@@ -9,12 +9,16 @@
 #include "preload/own_calls.h"
 #include "preload/printf_watch.h"
 #include "preload/variables.h"
+#include "preload/waiting.h"
 
 namespace gpudiag::preload {
 namespace {
 
 using recorder::as;
 using recorder::DriverCall;
+
+constexpr std::chrono::seconds kLateDump(2);
+constexpr std::chrono::seconds kLongestAbort(20);  // From when a dump begins.
 
 // These succeed whatever has become of a context.
 bool needs_a_context(const DriverCall& call) {
@@ -30,7 +34,7 @@ std::string own_dump_path() {
   return pid == std::string::npos ? "" : path.replace(pid, 2, std::to_string(getpid()));
 }
 
-bool is_the_file(const std::string& path, const struct stat& file) {
+bool is_named(const std::string& path, const struct stat& file) {
   struct stat named{};
   return stat(path.c_str(), &named) == 0 && named.st_dev == file.st_dev && named.st_ino == file.st_ino;
 }
@@ -51,6 +55,7 @@ Tap::Tap(const char* folder, void (*full_fifo)(int lines))
                                                std::getenv(live::kBreadcrumbsVariable) != nullptr);
     }
   }
+  no_dump_comes_ = dump_path_.empty();
   if (const auto hold = number_in_environment<std::int64_t>(live::kHoldVariable)) {
     lender_ = std::make_unique<Lender>(folder_, std::chrono::milliseconds(*hold),
                                        std::getenv(live::kCaptureVariable) != nullptr);
@@ -91,7 +96,8 @@ void Tap::guarded(const auto& work) {
 
 CUresult Tap::intercept(DriverCall& call, const PassOn& pass_on) {
   const bool was_ended = survival_ && survival_->before_call();
-  call.context = id_of(nullptr);
+  // In trace mode CUPTI tells the recorder the context, and asking for it would cost a callback.
+  if (recorder_ || guard_ || (lender_ && lender_->wants_context_of(call))) call.context = id_of(nullptr);
   std::optional<CUresult> result;
   guarded([&] {
     before(call);
@@ -125,22 +131,41 @@ CUresult Tap::look_at_result(DriverCall call, const PassOn& pass_on) {
   return result;
 }
 
-void Tap::hold_if_no_dump_comes(CUresult result) {
-  if (lender_ && format::is_sticky(result) && (dump_path_.empty() || is_profiled_)) lender_->hold_at_fault();
+// A call can return a fault's error before the dump begins. A program that went on to exit would lose the
+// dump, and may crash the thread that writes it.
+void Tap::await_dump() {
+  const auto has_begun = [&] {
+    return survival_ ? survival_->had_a_dump() : access(dump_path_.c_str(), F_OK) == 0;
+  };
+  if (!comes_true(kLateDump, [&] { return no_dump_comes_ || has_begun(); })) no_dump_comes_ = true;
+  if (!survival_) comes_true(kLongestAbort, [&] { return no_dump_comes_.load(); });
 }
 
-void Tap::driver_closes(std::FILE* file, const std::function<void()>& close) {
+void Tap::hold_if_no_dump_comes(CUresult result) {
+  if (lender_ && format::is_sticky(result) && no_dump_comes_) lender_->hold_at_fault();
+}
+
+void Tap::close_file(std::FILE* file, const std::function<void()>& close) {
   const auto hold = [&] {
     if (lender_) guarded([&] { lender_->hold_at_fault(); });
   };
+  const int saved_errno = errno;
   struct stat status{};
-  fstat(fileno(file), &status);
-  if (survival_ && survival_->is_the_pipe(status)) {
-    survival_->close_dump(close, hold);
+  const bool may_be_a_dump = !no_dump_comes_ && fstat(fileno(file), &status) == 0;
+  const bool is_the_pipe = may_be_a_dump && survival_ && survival_->is_the_pipe(status);
+  const bool is_the_file = may_be_a_dump && S_ISREG(status.st_mode) && is_named(dump_path_, status);
+  errno = saved_errno;
+  if (is_the_pipe) {
+    if (!survival_->close_dump(close, hold)) no_dump_comes_ = true;
     return;
   }
   close();
-  if (is_the_file(dump_path_, status)) hold();
+  if (!is_the_file) return;
+  if (stat(dump_path_.c_str(), &status) == 0 && status.st_size != 0) {
+    hold();
+  } else {
+    no_dump_comes_ = true;
+  }
 }
 
 void Tap::exiting(int status) const {
@@ -154,7 +179,7 @@ bool Tap::owes_an_abort() const {
 }
 
 void Tap::profiler_started() {
-  is_profiled_ = true;
+  no_dump_comes_ = true;
   mark(0, live::kProfiled);
 }
 
@@ -162,14 +187,18 @@ void Tap::cublas_refused(std::string_view routine, int parameter) {
   if (recorder_) guarded([&] { recorder_->cublas_refused(routine, parameter); });
 }
 
-void Tap::assert_failed(std::string_view line) const {
+void Tap::assert_failed(std::string_view line) {
+  has_an_assert_ = true;
   const Descriptor file(
       open(live::own_file(folder_.c_str(), 0, live::kAssert).data(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
   [[maybe_unused]] const ssize_t written = write(file.get(), line.data(), line.size());
 }
 
-CUresult Tap::true_result(const DriverCall& call, CUresult result, bool was_ended) const {
-  if (!survival_ || (result == CUDA_SUCCESS && !survival_->had_a_dump())) return result;
+CUresult Tap::true_result(const DriverCall& call, CUresult result, bool was_ended) {
+  if (format::is_sticky(result) && !no_dump_comes_) await_dump();
+  // Where the driver loses the dump of an assert, it says only that the launch failed.
+  if (result == CUDA_ERROR_LAUNCH_FAILED && has_an_assert_ && !dump_path_.empty()) result = CUDA_ERROR_ASSERT;
+  if (!survival_ || !survival_->had_a_dump()) return result;
   return survival_->after_call(result, was_ended, needs_a_context(call));
 }
 

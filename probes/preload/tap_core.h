@@ -22,7 +22,7 @@ class Tap {
   // These three are those of tap.h.
   CUresult intercept(recorder::DriverCall& call, const PassOn& pass_on);
   CUresult look_at_result(recorder::DriverCall call, const PassOn& pass_on);
-  void driver_closes(std::FILE* file, const std::function<void()>& close);
+  void close_file(std::FILE* file, const std::function<void()>& close);
 
   void exiting(int status) const;
 
@@ -31,7 +31,7 @@ class Tap {
 
   void profiler_started();
   void cublas_refused(std::string_view routine, int parameter);
-  void assert_failed(std::string_view line) const;
+  void assert_failed(std::string_view line);
 
   [[nodiscard]] recorder::Listener* listener() const { return recorder_.get(); }
   [[nodiscard]] Guard* guard() const { return guard_.get(); }
@@ -46,7 +46,8 @@ class Tap {
   void arrange_survival();
   void guarded(const auto& work);
   CUresult start_or_pass(const recorder::DriverCall& call, const PassOn& pass_on) const;
-  [[nodiscard]] CUresult true_result(const recorder::DriverCall& call, CUresult result, bool was_ended) const;
+  CUresult true_result(const recorder::DriverCall& call, CUresult result, bool was_ended);
+  void await_dump();
   void hold_if_no_dump_comes(CUresult result);
 
   // Null stands for the current context. 0 is none.
@@ -64,7 +65,9 @@ class Tap {
   decltype(&cuCtxGetId) context_id_;
   std::optional<std::size_t> printf_fifo_;
   bool preserves_status_;
-  std::atomic<bool> is_profiled_ = false;
+  std::atomic<bool> no_dump_comes_ =
+      false;  // As in trace mode, under a profiler, or when the driver has lost it.
+  std::atomic<bool> has_an_assert_ = false;
   std::unique_ptr<recorder::Recorder> recorder_;
   std::unique_ptr<Lender> lender_;
   std::unique_ptr<Guard> guard_;

@@ -1,7 +1,6 @@
 #include "relaunch/captured_memory.h"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 
 #include <bit>
 
@@ -17,22 +16,20 @@ constexpr std::uint64_t kPageBytes = std::uint64_t{2} << 20U;
 constexpr std::uint64_t kReservationBytes = std::uint64_t{32} << 20U;
 constexpr std::uint64_t kCopyBytes = std::uint64_t{4} << 20U;
 
-std::vector<MemorySpan>& spans_set_aside() {
-  static std::vector<MemorySpan> spans;
-  return spans;
-}
-
-Step reserve_addresses(const LaunchCapture& capture) {
-  for (const MemorySpan& span : spans_set_aside())
-    munmap(std::bit_cast<void*>(span.address.value), span.bytes);
-  for (const MemorySpan& span : joined_spans(capture.mapped, kReservationBytes)) {
+// Gives back what it has reserved, unless that is all of it.
+Step reserve_in_units(const LaunchCapture& capture, std::uint64_t unit) {
+  std::vector<MemorySpan> reserved;
+  for (const MemorySpan& span : joined_spans(capture.mapped, unit)) {
     CUdeviceptr granted = 0;
     const CUresult result = CU(cuMemAddressReserve, &granted, span.bytes, 0U, span.address.value, 0U);
-    if (result != CUDA_SUCCESS || granted != span.address.value) {
-      return Refused{fmt::format("its memory lay at {}, which a new process could not have",
-                                 words::hex(span.address.value)),
-                     relaunch::kAddressesTaken};
-    }
+    if (result == CUDA_SUCCESS) reserved.push_back({{granted}, span.bytes});
+    if (result == CUDA_SUCCESS && granted == span.address.value) continue;
+    fmt::print(stderr, "TRIAL unit {} wanted {:#x} got {:#x} result {}\n", unit, span.address.value, granted,
+               int{result});
+    for (const MemorySpan& each : reserved) CU(cuMemAddressFree, each.address.value, each.bytes);
+    return Refused{fmt::format("its memory lay at {}, which a new process could not have",
+                               words::hex(span.address.value)),
+                   relaunch::kAddressesTaken};
   }
   return {};
 }
@@ -68,19 +65,14 @@ Step attempt(std::string_view what, CUresult result) {
   return Refused{fmt::format("{} failed with {}", what, cuda_error_text(result))};
 }
 
-void set_addresses_aside(const LaunchCapture& capture) {
-  for (const MemorySpan& span : joined_spans(capture.mapped, kReservationBytes)) {
-    // Without MAP_FIXED it is only a wish, so nothing that this process has is lost.
-    void* const wanted = std::bit_cast<void*>(span.address.value);
-    void* const granted =
-        mmap(wanted, span.bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (granted == wanted) spans_set_aside().push_back(span);
-    if (granted != wanted && granted != MAP_FAILED) munmap(granted, span.bytes);
-  }
+Step reserve_addresses(const LaunchCapture& capture) {
+  Step refused = reserve_in_units(capture, kReservationBytes);
+  if (refused) refused = reserve_in_units(capture, 16 * kReservationBytes);
+  if (refused) refused = reserve_in_units(capture, 128 * kReservationBytes);
+  return refused;
 }
 
 Step restore_memory(const LaunchCapture& capture, CapturedData& data) {
-  if (Step refused = reserve_addresses(capture)) return refused;
   for (const MemorySpan& span : joined_spans(capture.mapped, kPageBytes)) {
     if (Step refused = map_pages(span)) return refused;
   }

@@ -32,8 +32,8 @@ using Step = std::optional<Refused>;
 // Nothing for success.
 Step attempt(std::string_view what, CUresult result);
 
-// Before CUDA starts, so that nothing of its own comes to lie there.
-void set_addresses_aside(const LaunchCapture& capture);
+// As soon as there is a context, before anything else comes to lie there.
+Step reserve_addresses(const LaunchCapture& capture);
 
 Step restore_memory(const LaunchCapture& capture, CapturedData& data);
 

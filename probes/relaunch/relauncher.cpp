@@ -5,7 +5,7 @@
 #include "base/words.h"
 #include "contract/recording_format.h"
 #include "driver_library.h"
-#include "read/stored/capture_folder.h"
+#include "model/capture_folder.h"
 #include "relaunch/captured_memory.h"
 
 namespace gpudiag {
@@ -19,9 +19,9 @@ class Relauncher {
       : capture_(capture), code_(std::move(code)), data_(std::move(data)) {}
 
   Step prepare() {
-    set_addresses_aside(capture_);
     arguments_ = data_.take(capture_.argument_bytes);
     Step refused = attempt("starting CUDA", start_context());
+    if (!refused) refused = reserve_addresses(capture_);
     if (!refused) refused = load_kernel();
     if (!refused) refused = set_limits();
     if (!refused) refused = restore_variables();

@@ -3,8 +3,8 @@
 #include "base/json_mapping.h"
 #include "commands/input_kinds.h"
 #include "knowledge/secret_labels.h"
+#include "model/capture_folder.h"
 #include "read/log/log_file.h"
-#include "read/stored/capture_folder.h"
 #include "read/stored/key_file.h"
 #include "redact/excerpt_choice.h"
 

@@ -18,7 +18,7 @@
 #include "diagnose/pipeline.h"
 #include "gpudiag/commands.h"
 #include "knowledge/codes.h"
-#include "read/stored/capture_folder.h"
+#include "model/capture_folder.h"
 #include "read/stored/run_folder.h"
 
 namespace gpudiag {

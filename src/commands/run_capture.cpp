@@ -13,8 +13,8 @@
 #include "diagnose/health/load_rules.h"
 #include "diagnose/health/node_rules.h"
 #include "diagnose/pipeline.h"
+#include "model/capture_folder.h"
 #include "model/launch_progress.h"
-#include "read/stored/capture_folder.h"
 #include "read/stored/process_folder.h"
 #include "read/stored/sanitizer_log.h"
 

@@ -1,5 +1,6 @@
 #include "knowledge/known_asserts.h"
 
+#include <algorithm>
 #include <array>
 
 #include "knowledge/decoding.h"
@@ -22,7 +23,7 @@ const auto kKnownAsserts = std::to_array<KnownAssert>({
     {R"(\b(?:t|cur_target|target_idx) < n_classes)", "a label is negative, or not below the number of classes",
      "labels must run from 0 to the model's outputs less 1, or be the loss's `ignore_index`: print their least and greatest"},
     {"srcIndex < srcSelectDimSize", "an index is past the end of an embedding, or of the tensor given to `index_select`", kCheckTokens},
-    {"ind < ind_dim_size", "an index is past the end of an embedding, or of the tensor given to `index_select` or `gather`", kCheckTokens},
+    {"ind < ind_dim_size", "an index is past the end of an embedding, or of a tensor whose rows are picked", kCheckTokens},
     {"idx_dim < index_size", "an index given to `gather`, `scatter` or `one_hot` is negative, or past its dimension's size", kCheckIndices},
     {R"(index < sizes\[i\])", "an index in `tensor[indices]` is past its dimension's size", kCheckIndices},
     {"dstIndex < dst(?:Add|Copy|Fill)DimSize", "an index given to `index_add`, `index_copy` or `index_fill` is past its dimension's size", kCheckIndices},
@@ -36,9 +37,22 @@ const auto kKnownAsserts = std::to_array<KnownAssert>({
     {"totalElements <= srcSize|sum_ <= srcSize|<= srcSize$", "`masked_scatter` has more places in its mask than values in its source",
      "compare the mask's sum with the source's size; in a vision model, the image tokens with the image features"},
 });
+
+// An assert in a lambda or in generated code does not name its kernel.
+const auto kKernelsOfAsserts = std::to_array<std::pair<Pattern, Pattern>>({
+    {"scatter gather kernel index out of bounds|idx_dim < index_size", "_scatter_gather_elementwise_kernel"},
+    {R"(index < sizes\[i\])", "index_elementwise_kernel"},
+    {"^index out of bounds: ", "^triton_"},
+});
 // clang-format on
 
 }  // namespace
+
+bool is_known_to_assert(const std::string& kernel, const std::string& condition) {
+  return std::ranges::any_of(kKernelsOfAsserts, [&](const auto& known) {
+    return known.first.occurs_in(condition) && known.second.occurs_in(kernel);
+  });
+}
 
 std::optional<AssertMeaning> meaning_of_assert(const std::string& condition) {
   for (const KnownAssert& known : kKnownAsserts) {

@@ -11,6 +11,9 @@ struct AssertMeaning {
   std::string help;
 };
 
+// `kernel` is mangled.
+bool is_known_to_assert(const std::string& kernel, const std::string& condition);
+
 std::optional<AssertMeaning> meaning_of_assert(const std::string& condition);
 
 }  // namespace gpudiag

@@ -31,6 +31,8 @@ std::vector<MarkRule> of_a_run() {
      R"(^(?:(?:\([\w.-]+\) )?\[?[\w.-]+@[^$#]*[$#]|\$|\++) (?:python[\d.]*|torchrun|srun|mpirun|vllm|bash|\./\S+)(?: |$))", run},
     {"nohup: ignoring input|restart worker group|vLLM API server version|:-) GROMACS - |Starting run|Starting attempt|Starting job|Job started|== run |-- run |== attempt |-- attempt ",
      R"(^nohup: ignoring input|will restart worker group|vLLM API server version|:-\) GROMACS - |(?i:^\W*(?:starting (?:run|attempt|job)|job started)\b|^[=-]{2,} (?:run|attempt) #?\d))", run},
+    {"========= COMPUTE-SANITIZER", R"(========= COMPUTE-SANITIZER$)", check_began},
+    {" SUMMARY: ", R"(========= (?:ERROR|RACECHECK) SUMMARY: )", check_ended},
     {"Thread is unstuck", "Thread is unstuck", taken_back, "collective-timeout"},
     {"flag has been ignored", "--useCudaGraph flag has been ignored", taken_back, "call-failed"},
     {"opal_warn_on_missing_libcuda", "opal_warn_on_missing_libcuda 0 to suppress", taken_back, "no-driver"},

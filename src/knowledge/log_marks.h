@@ -31,6 +31,8 @@ enum class MarkKind {
   application,  // The value is the name of its `Dialect`.
   ranks,        // The job has some.
   end,          // The last line that has a time.
+  check_began,  // Of compute-sanitizer.
+  check_ended,
 };
 
 struct MarkRule {

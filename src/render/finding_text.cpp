@@ -23,7 +23,13 @@ std::string joined(const std::vector<std::string>& parts) { return fmt::to_strin
 std::string launch_text(const Kernel& kernel) {
   std::vector<std::string> parts;
   if (std::string place = own_place(kernel.launched_from); !place.empty()) parts.push_back(std::move(place));
-  if (kernel.no_python_frame) parts.emplace_back("no Python frame");
+  if (!kernel.backward_of.empty()) {
+    const std::string forward = own_place(kernel.forward_stack);
+    parts.push_back(
+        fmt::format("the backward of `{}`{}", kernel.backward_of, forward.empty() ? "" : " at " + forward));
+  } else if (kernel.no_python_frame) {
+    parts.emplace_back("no Python frame");
+  }
   if (kernel.graph && !kernel.name.empty()) parts.emplace_back("in a CUDA graph");
   if (kernel.launch) {
     parts.push_back("launch " + words::number(*kernel.launch));
@@ -43,7 +49,7 @@ std::string source_text(const Stack& source, const std::optional<Address>& offse
   if (const SourceFrame* own = own_frame(source)) return words::place(*own);
   if (source.empty()) return "an unknown place";
   if (source[0].line || !offset) return words::place(source[0]);
-  return fmt::format("`{}`+{}", source[0].function, words::hex(offset->value));
+  return fmt::format("`{}`+{}", short_kernel_name(source[0].function), words::hex(offset->value));
 }
 
 std::string fault_text(const Finding& finding) {

@@ -1,6 +1,6 @@
 // `exec --capture` and `run DIR`, end to end. The stand-in's kernel faults when it is given the far index.
 #include "exec/stand_in.h"
-#include "read/stored/capture_folder.h"
+#include "model/capture_folder.h"
 
 namespace gpudiag::test {
 namespace {

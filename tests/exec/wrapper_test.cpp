@@ -196,7 +196,7 @@ TEST(Preload, exports_only_what_it_hooks_and_needs_only_glibc) {
     EXPECT_THAT(std::string(take_line(rest)),
                 testing::MatchesRegex(
                     "cu[A-Z].*|dlopen|dlsym|_exit|fclose|fflush|v?fprintf|getenv|__asan_default_options|"
-                    "_ZN3c10.*report.*ToProfiler.*|gpudiag_listener"));
+                    "_ZN3c10.*report.*ToProfiler.*|gpudiag_listener|gpudiag_pool_switched"));
   EXPECT_THAT(run_command({"/usr/bin/env", "ldd", installation::preload()}).out,
               Not(testing::ContainsRegex("libstdc|libgcc|libcu")));
 }

@@ -86,3 +86,11 @@ __global__ void arithmetic(float* f, double* d, long* l, int* n, __half2* h, int
       n[0] = function(i);
   }
 }
+
+// All the threads of a warp have these addresses alike, so they are worked out in uniform registers.
+__global__ void alike(const long* table, int* totals, long stride, int rows) {
+  const long row =
+      table[blockIdx.x] + table[stride * 2] + table[blockIdx.y * rows + 3] + table[blockIdx.z * stride];
+  atomicMax(totals, atomicAdd(totals + row, 1));
+  atomicAdd(totals + 1, 1);
+}

@@ -88,6 +88,7 @@ void add_written_registers(const std::string& table, std::vector<Listed>& all) {
         if (kind == "GPR") listed->written.general.set(number);
         if (kind == "UGPR") listed->written.uniform.set(number);
         if (kind == "PRED") listed->written.predicates.set(number);
+        if (kind == "UPRED") listed->written.predicates.set(kFirstUniformPredicate + number);
       }
     }
     ++listed;
@@ -124,6 +125,8 @@ std::string register_name(const char* file, unsigned number) {
 }
 
 std::string spelled(Predicate predicate) {
+  if (predicate.number >= kFirstUniformPredicate)
+    return fmt::format("{}UP{}", predicate.negated ? "!" : "", predicate.number - kFirstUniformPredicate);
   return fmt::format("{}P{}", predicate.negated ? "!" : "",
                      predicate.number == kTruePredicate ? "T" : std::to_string(predicate.number));
 }
@@ -226,7 +229,8 @@ void check_arithmetic(const Listed& listed, const Arithmetic& decoded) {
   Texts values;
   Texts predicates;
   for (const std::string& operand : listed.operands)
-    (operand.starts_with('P') || operand.starts_with("!P") ? predicates : values).push_back(normal(operand));
+    (replaced(operand, "^!?U?P.*", "").empty() ? predicates : values)
+        .push_back(replaced(normal(operand), "UPT", "PT"));
   Texts ours;
   if (decoded.kind != compare) ours.push_back(spelled(decoded.destination));
   for (const Operand& operand : decoded.operands) ours.push_back(spelled(operand));
@@ -253,7 +257,7 @@ void check_arithmetic(const Listed& listed, const Arithmetic& decoded) {
   } else if (decoded.kind == funnel_shift) {
     EXPECT_EQ(fmt::format("SHF.{}.{}{}{}", decoded.rightwards ? 'R' : 'L', decoded.is_signed ? 'S' : 'U',
                           decoded.shift == 32 ? 32 : 64, decoded.upper_half ? ".HI" : ""),
-              fmt::to_string(fmt::join(listed.name, ".")));
+              replaced(fmt::to_string(fmt::join(listed.name, ".")), "^U", ""));
   } else if (decoded.kind == multiply_wide) {
     EXPECT_EQ(decoded.is_signed, !listed.has("U32"));
   } else {

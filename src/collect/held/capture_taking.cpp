@@ -7,7 +7,7 @@
 #include "base/words.h"
 #include "collect/held/reached_memory.h"
 
-#include "read/stored/capture_folder.h"
+#include "model/capture_folder.h"
 
 namespace gpudiag {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "collect/held/capture_taking.h"
 #include "collect/held/index_reading.h"
-#include "read/stored/capture_folder.h"
+#include "model/capture_folder.h"
 #include "read/stored/process_folder.h"
 
 namespace gpudiag {

@@ -375,6 +375,9 @@ void add_effects(const Incident& incident, Finding& finding) {
         code::is_start_failure(finding.code))
       finding.confidence = std::min(finding.confidence, Confidence::likely);
     if (!effect.facts.headline.empty()) continue;  // gpudiag's own words for the same failure.
+    if (effect.quote.text.starts_with("========= ") &&
+        effect.quote.text.find(" SUMMARY: ") != std::string::npos)
+      continue;  // compute-sanitizer only counts it.
     if (!finding.log && effect.code == finding.code) {
       finding.log = quote_of(effect);
     } else if (finding.knock_on_errors.size() < kMostKnockOns) {

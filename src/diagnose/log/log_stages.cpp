@@ -60,6 +60,20 @@ std::string clean_logs_text(const std::vector<LogEvidence>& logs) {
   return text;
 }
 
+// compute-sanitizer prints what it finds late, and nothing but its summary says that it found nothing.
+std::optional<Doubt> unfinished_check(const LogEvidence& log) {
+  for (const LogMark& began : log.marks) {
+    const auto ends_it = [&](const LogMark& mark) {
+      return mark.kind == MarkKind::check_ended && mark.file == began.file && mark.line > began.line;
+    };
+    if (began.kind == MarkKind::check_began && std::ranges::none_of(log.marks, ends_it))
+      return Doubt{Status::unknown,
+                   fmt::format("compute-sanitizer began at line {} of {}, and did not get to its summary",
+                               began.line, began.file)};
+  }
+  return std::nullopt;
+}
+
 // A fleet's report takes a kernel's log as `check` does, since it too asks whether a node is fit for work.
 // Returns whether the finding counts.
 bool adopt_for_fleet(bool has_reports, LogFinding& found) {
@@ -130,6 +144,7 @@ void add_logs(const Evidence& evidence, Diagnosis& diagnosis) {
   for (const LogEvidence& log : evidence.logs) {
     rest.files.used.insert(rest.files.used.end(), log.used.begin(), log.used.end());
     rest.logs.push_back(&log);
+    if (const std::optional<Doubt> doubt = unfinished_check(log)) rest.doubts.push_back(*doubt);
   }
   for (LogFinding& found : findings_in(evidence.logs, recorded, {.since = evidence.question.since})) {
     const bool is_logged = !found.job || is_of_saved_logs(jobs[*found.job], found.finding);

@@ -90,6 +90,14 @@ std::vector<std::uint64_t> words_of(const Bytes& value) {
   return all;
 }
 
+std::optional<std::uint64_t> as_size(const Argument& argument, const Bytes& value) {
+  const bool is_an_integer = argument.type.empty() || argument.type.starts_with("unsigned ") ||
+                             std::ranges::count(kSigned, argument.type) != 0;
+  if (!is_an_integer || is_pointer_type(argument.type) || (value.size() != 4 && value.size() != 8)) return {};
+  const std::int64_t size = value.size() == 4 ? as<std::int32_t>(value) : as<std::int64_t>(value);
+  return size > 0 ? std::optional(static_cast<std::uint64_t>(size)) : std::nullopt;
+}
+
 std::optional<std::uint64_t> as_pointer(const Argument& argument, const Bytes& value) {
   if (value.size() != sizeof(std::uint64_t) || !(argument.type.empty() || is_pointer_type(argument.type)))
     return {};

@@ -22,4 +22,7 @@ std::vector<std::uint64_t> words_of(const Bytes& value);
 // The value of an argument that is a pointer, or is untyped and of a pointer's size.
 std::optional<std::uint64_t> as_pointer(const Argument& argument, const Bytes& value);
 
+// Nothing unless it is a positive integer, or has no type and may be one.
+std::optional<std::uint64_t> as_size(const Argument& argument, const Bytes& value);
+
 }  // namespace gpudiag

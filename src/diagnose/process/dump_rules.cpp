@@ -69,7 +69,8 @@ std::vector<WarpPlace> places_of(const Dump& dump) {
   for (const Stop& stop : dump.stops) {
     const std::string kernel = demangle(stop.grid.kernel);
     const auto same = std::ranges::find_if(places, [&](const WarpPlace& place) {
-      return has_line(stop.source) && place.source == stop.source && place.kernel == kernel &&
+      const bool is_here = has_line(stop.source) || (stop.offset && place.offset == Address{*stop.offset});
+      return is_here && place.source == stop.source && place.kernel == kernel &&
              place.at_barrier == stop.at_barrier;
     });
     const std::optional<std::uint64_t> warps =
@@ -227,6 +228,10 @@ void explain_fault(const Stop& stop, int error_number, const KnownMemory& memory
         access && access->address && access->space <= MemorySpace::generic)
       finding.nearby = blocks_near(access->address->value, memory);
     cause = likely_cause(*instruction, kind, guilty.value_or(Guilty()), memory);
+    if (!cause && kind == FaultKind::unmapped && guilty) {
+      cause = overrun_by_shape(stop, *guilty, memory);
+      if (cause) finding.confidence = Confidence::likely;
+    }
     const std::optional<ValueAccount> loaded =
         kind == FaultKind::misaligned
             ? std::nullopt

@@ -289,6 +289,34 @@ Cause out_of_range(const MemoryInstruction& instruction, const Guilty& guilty) {
 
 }  // namespace
 
+std::optional<Cause> overrun_by_shape(const Stop& stop, const Guilty& guilty, const KnownMemory& memory) {
+  const Dim3 grid = stop.grid.grid.value_or(Dim3{});
+  const std::optional<std::uint32_t> access_bytes = stop.instruction.value_or(MemoryInstruction()).size;
+  if (grid[0] < 2 || grid[1] * grid[2] != 1 || !access_bytes) return std::nullopt;
+  std::vector<Cause> causes;
+  for (const PointerArgument& array : memory.pointers) {
+    if (!array.block || array.block->facts.freed || !array.block->facts.pool.empty()) continue;
+    const std::uint64_t element_bytes = array.element_bytes.value_or(*access_bytes);
+    const std::uint64_t room = (array.block->range.last + 1 - array.value) / element_bytes;
+    for (const auto& [index, count] : memory.sizes) {
+      const std::uint64_t per_block = (count + grid[0] - 1) / grid[0];
+      const std::uint64_t reached = per_block * (guilty.block[0] + std::uint64_t{1});
+      // The rest of the array's last page is mapped too, and blocks do not run in exact order.
+      const bool is_at_the_end =
+          reached > room && reached - room <= kDevicePage / element_bytes + 2 * per_block;
+      if (count <= room || count < grid[0] || !is_at_the_end) continue;
+      causes.push_back(
+          {"overrun", fmt::format("past the end of {}, it seems", argument(array)),
+           fmt::format("argument {} is {}, but {} has room for {} of {} bytes, and block {} is where the "
+                       "grid comes to its end",
+                       index + 1, words::number(count), argument(array), words::counted(room, "element"),
+                       element_bytes, words::number(guilty.block[0])),
+           std::string(kCompareSizes), array.block});
+    }
+  }
+  return causes.size() == 1 ? std::optional(causes[0]) : std::nullopt;
+}
+
 std::optional<Cause> likely_cause(const MemoryInstruction& instruction, FaultKind kind, const Guilty& guilty,
                                   const KnownMemory& memory) {
   const bool window = instruction.space == MemorySpace::shared || instruction.space == MemorySpace::local;

@@ -19,4 +19,8 @@ struct Cause {
 std::optional<Cause> likely_cause(const MemoryInstruction& instruction, FaultKind kind, const Guilty& guilty,
                                   const KnownMemory& memory);
 
+// Where the address is lost. Blocks mostly share out a count among the arguments in order, so the first of
+// them to fault may be just the one that comes to the end of an array.
+std::optional<Cause> overrun_by_shape(const Stop& stop, const Guilty& guilty, const KnownMemory& memory);
+
 }  // namespace gpudiag

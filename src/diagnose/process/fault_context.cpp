@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/pattern.h"
+#include "base/words.h"
 #include "diagnose/process/launch_facts.h"
 #include "diagnose/process/python_facts.h"
 #include "knowledge/codes.h"
@@ -14,7 +15,8 @@ namespace gpudiag {
 namespace {
 
 constexpr int kAssertError = 710;
-const Pattern kAssertLine = R"(:\d+: (?:(?P<function>.*): )?block: .* Assertion `(?P<condition>.*)` failed)";
+const Pattern kAssertLine =
+    R"(:\d+: (?:(?P<function>.*): )?block: \[(?P<block>\d+).*?thread: \[(?P<thread>\d+).* Assertion `(?P<condition>.*)` failed)";
 
 struct Abort {
   std::string_view reason;
@@ -62,14 +64,26 @@ void add_fault_context(const ProcessEvidence& evidence, Finding& finding) {
   finding.software = evidence.software;
 }
 
-std::vector<const Launch*> named_by_assert(const std::string& line, std::vector<const Launch*> launches) {
-  const std::string function = " " + kAssertLine.capture(line, "function") + "(";
+bool fits_assert(const std::string& line, const Launch& launch) {
+  const std::optional<Match> said = kAssertLine.find(line);
+  if (!said) return false;
+  const std::string function = " " + (*said)["function"] + "(";
+  const std::string name = bare_name(demangle(launch.kernel));
+  const std::string last = name.substr(name.rfind(':') + 1) + "(";
+  const bool is_named =
+      function.find(" " + last) != std::string::npos || function.find(":" + last) != std::string::npos;
+  return (is_named || is_known_to_assert(launch.kernel, (*said)["condition"])) &&
+         words::to_number<std::uint32_t>((*said)["block"]) < launch.grid[0] &&
+         words::to_number<std::uint32_t>((*said)["thread"]) < launch.block[0];
+}
+
+std::vector<const Launch*> named_by_assert(const std::string& line, const Recording& recording,
+                                           std::vector<const Launch*> launches) {
+  const auto fits = [&](const Launch& launch) { return fits_assert(line, launch); };
+  const bool may_be_in_a_graph = std::ranges::any_of(recording.graph_nodes, fits);
   std::vector<const Launch*> named = launches;
-  std::erase_if(named, [&](const Launch* launch) {
-    const std::string name = bare_name(demangle(launch->kernel));
-    const std::string last = name.substr(name.rfind(':') + 1) + "(";
-    return function.find(" " + last) == std::string::npos && function.find(":" + last) == std::string::npos;
-  });
+  std::erase_if(named,
+                [&](const Launch* launch) { return launch->graph ? !may_be_in_a_graph : !fits(*launch); });
   return named.empty() ? std::move(launches) : std::move(named);
 }
 

@@ -39,7 +39,7 @@ void explain_doubt(const Suspects& suspects, bool breadcrumbs, bool profiled, Fi
     finding.notes.push_back(fmt::format("{} launches {}, and any one of them may be at fault",
                                         words::number(suspects.launches.size()),
                                         breadcrumbs ? "were unfinished" : "had not been waited for"));
-  } else if (!suspects.launches[0]->graph) {
+  } else if (!suspects.launches[0]->graph || !finding.kernel.value_or(Kernel()).name.empty()) {
     return;
   }
   finding.help.push_back(
@@ -48,13 +48,26 @@ void explain_doubt(const Suspects& suspects, bool breadcrumbs, bool profiled, Fi
                                 profiled ? "without the profiler" : "again"));
 }
 
-// The recording does not say which graph a node went into, so all that were made before are listed.
+// The recording does not say which graph a node went into, so all that were made before are listed, unless an
+// assert's text singles one out.
 void list_graph_nodes(const ProcessEvidence& evidence, const Recording& recording, Finding& finding) {
+  const Kernel replay = finding.kernel.value();
   std::vector<Kernel> nodes;
+  std::vector<Kernel> asserting;
   for (const Launch& node : recording.graph_nodes) {
-    if (node.number < finding.kernel->launch) nodes.push_back(describe_graph_node(evidence, recording, node));
+    if (node.number >= replay.launch) continue;
+    nodes.push_back(describe_graph_node(evidence, recording, node));
+    if (fits_assert(evidence.witnessed.assert_line, node)) asserting.push_back(nodes.back());
   }
-  add_candidates(std::move(nodes), finding);
+  if (asserting.size() != 1) {
+    add_candidates(std::move(asserting.empty() ? nodes : asserting), finding);
+    return;
+  }
+  Kernel& kernel = finding.kernel.emplace(std::move(asserting[0]));
+  kernel.launch = replay.launch;
+  kernel.launch_count = replay.launch_count;
+  kernel.repetition = replay.repetition;
+  kernel.replayed_from = replay.launched_from;
 }
 
 void note_failed_allocation(const ProcessEvidence& evidence, const Recording& recording, Finding& finding) {
@@ -74,15 +87,16 @@ Finding fault_finding(const ProcessEvidence& evidence, const Recording& recordin
   Finding finding{.code = error.code, .blame = error.blame, .time = words::utc(seconds_of(fault))};
   Suspects suspects = unfinished_launches(recording, fault.context);
   const std::size_t unfinished = suspects.launches.size();
-  suspects.launches = named_by_assert(evidence.witnessed.assert_line, std::move(suspects.launches));
+  suspects.launches =
+      named_by_assert(evidence.witnessed.assert_line, recording, std::move(suspects.launches));
   name_launches(evidence, recording, suspects.launches, suspects.complete, finding);
+  if (finding.kernel && finding.kernel->graph) list_graph_nodes(evidence, recording, finding);
   const bool all_finished = suspects.complete && suspects.launches.empty();
   finding.message =
       fmt::format("{} {}", all_finished ? "work on the GPU" : kernel_subject(finding), error.meaning);
 
   const bool own_launch_call = finding.kernel && suspects.launches[0]->error;
   if (!finding.kernel || own_launch_call) finding.confidence = Confidence::likely;
-  if (finding.kernel && finding.kernel->graph) list_graph_nodes(evidence, recording, finding);
   if (finding.kernel) note_failed_allocation(evidence, recording, finding);
   if (finding.kernel && unfinished > 1) {
     finding.confidence = Confidence::likely;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "base/bytes.h"
 #include "base/pattern.h"
 #include "base/words.h"
 #include "diagnose/process/arguments.h"
@@ -33,18 +32,6 @@ struct Given {
   KnownMemory memory;
   Kernel kernel;
 
-  // The values of the arguments that may be sizes.
-  [[nodiscard]] std::optional<std::int64_t> size_in(std::size_t argument) const {
-    const Bytes& value = guilty.grid.arguments.at(argument);
-    const std::string_view bytes(reinterpret_cast<const char*>(value.data()), value.size());
-    const std::string& type = kernel.arguments.at(argument).type;
-    if ((bytes.size() != 4 && bytes.size() != 8) || type == "float" || type == "double" ||
-        std::ranges::count(memory.pointers, argument, &PointerArgument::index) != 0)
-      return std::nullopt;
-    const std::int64_t size = bytes.size() == 4 ? load<std::int32_t>(bytes) : load<std::int64_t>(bytes);
-    return size > 0 ? std::optional(size) : std::nullopt;
-  }
-
   // A pool rounds an array up, and what lies behind its end is not its own. A size among the arguments, or
   // the launch's shape, may show where that end is.
   [[nodiscard]] std::optional<std::uint64_t> elements_of(const PointerArgument& array,
@@ -53,10 +40,7 @@ struct Given {
     const std::uint64_t room = (array.block->range.last + 1 - array.value) / element_bytes;
     const Dim3 grid = guilty.grid.grid.value_or(Dim3{});
     std::set<std::uint64_t> sizes;
-    for (std::size_t i = 0; i < kernel.arguments.size(); ++i) {
-      if (const std::optional<std::int64_t> size = size_in(i))
-        sizes.insert(static_cast<std::uint64_t>(*size));
-    }
+    for (const auto& [argument, size] : memory.sizes) sizes.insert(size);
     sizes.insert({grid[0], std::uint64_t{grid[0]} * guilty.grid.block.value_or(Dim3{})[0]});
     if (!array.block->facts.tensor || sizes.contains(room)) return room;
     std::erase_if(sizes, [&](std::uint64_t size) {
@@ -132,11 +116,11 @@ std::optional<IndexSurvey> question_of_load(const Stop& stop, const MemoryInstru
 std::vector<IndexSurvey> questions_of_assert(const Given& given) {
   const std::string name = kUpperBound.capture(given.evidence.witnessed.assert_line, "bound");
   const std::vector<Argument>& arguments = given.kernel.arguments;
-  const auto named = std::ranges::find(arguments, name, &Argument::name);
-  const bool is_an_argument = !name.empty() && named != arguments.end();
-  const std::optional<std::int64_t> bound =
-      is_an_argument ? given.size_in(static_cast<std::size_t>(named - arguments.begin()))
-                     : words::to_number<std::int64_t>(name);
+  std::optional<std::int64_t> bound = words::to_number<std::int64_t>(name);
+  const bool is_an_argument = !bound;
+  for (const auto& [argument, size] : given.memory.sizes) {
+    if (!name.empty() && arguments.at(argument).name == name) bound = static_cast<std::int64_t>(size);
+  }
   std::vector<IndexSurvey> surveys = bound > 1 ? given.integer_arrays() : std::vector<IndexSurvey>();
   const bool wraps = given.kernel.name.starts_with("triton_");  // As `torch.compile` takes a negative index.
   for (IndexSurvey& survey : surveys) {
@@ -185,7 +169,8 @@ std::optional<GuiltyLaunch> guilty_launch(const ProcessEvidence& evidence) {
   }
   if (!recording || !recording->fault) return std::nullopt;
   const Suspects suspects = unfinished_launches(*recording, recording->fault->context);
-  const std::vector<const Launch*> named = named_by_assert(evidence.witnessed.assert_line, suspects.launches);
+  const std::vector<const Launch*> named =
+      named_by_assert(evidence.witnessed.assert_line, *recording, suspects.launches);
   if (!suspects.complete || named.size() != 1 || named[0]->graph) return std::nullopt;
   return as_recorded(*named[0]);
 }
@@ -197,7 +182,8 @@ std::vector<IndexSurvey> index_questions(const ProcessEvidence& evidence) {
   Given given{evidence, *guilty, memory_in_dump({}, grid), {.name = demangle(grid.kernel)}};
   add_recorded_memory(given.memory, evidence, *evidence.recording, guilty->launch);
   given.kernel.arguments = typed_arguments(given.kernel.name, grid.arguments, true);
-  place_arguments(evidence, evidence.recording->launch_count, grid.arguments, given.kernel);
+  if (const KernelSource* source = source_of_kernel(evidence, given.kernel))
+    name_arguments(*source, given.kernel.arguments);
 
   std::vector<IndexSurvey> known = indices_of_known_kernel(given.kernel.name, grid);
   std::erase_if(known, [&](const IndexSurvey& survey) {

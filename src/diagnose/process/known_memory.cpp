@@ -57,6 +57,9 @@ KnownMemory memory_in_dump(const Dump& dump, const Grid& grid) {
   const std::vector<Argument> arguments = typed_arguments(demangle(grid.kernel), grid.arguments, true);
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const bool typed = !arguments[i].type.empty();
+    if (const std::optional<std::uint64_t> size = as_size(arguments[i], grid.arguments[i]);
+        size && !looks_like_pointer(*size))
+      memory.sizes.emplace_back(i, *size);
     if (const std::optional<std::uint64_t> value = as_pointer(arguments[i], grid.arguments[i])) {
       if (typed || *value == 0 || looks_like_pointer(*value))
         memory.pointers.push_back(

@@ -36,6 +36,8 @@ std::string argument(const PointerArgument& pointer);
 
 struct KnownMemory {
   std::vector<PointerArgument> pointers;  // Those inside a struct too.
+  std::vector<std::pair<std::size_t, std::uint64_t>>
+      sizes;  // The index and the value of each positive integer.
   std::vector<AddressRange> mapped;
   std::vector<KnownAllocation>
       blocks;  // Tensors, the live allocations, then the freed ones, the last freed first.

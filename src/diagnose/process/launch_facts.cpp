@@ -22,7 +22,10 @@ constexpr std::size_t kPreceding = 3;
 // kernel's name. Both carry the line of the kernel's definition, not of the launch.
 void drop_launch_stubs(Stack& stack, const std::string& kernel) {
   auto caller = std::ranges::find_if_not(stack, is_launch_stub, &SourceFrame::function);
-  if (caller != stack.end() && caller->function == bare_name(kernel)) ++caller;
+  // Debug information may name it without its namespace.
+  const std::string name = bare_name(kernel);
+  if (caller != stack.end() && (caller->function == name || name.ends_with("::" + caller->function)))
+    ++caller;
   stack.erase(stack.begin(), caller);
 }
 
@@ -38,6 +41,23 @@ std::string pointers_inside(const Recording& recording, std::uint64_t launch, co
   return fmt::to_string(fmt::join(pointers, "; "));
 }
 
+// A report keeps whole stacks only for the guilty launch.
+void drop_details(Kernel& kernel) {
+  kernel.python_stack.clear();
+  const SourceFrame* forward = own_frame(kernel.forward_stack);
+  kernel.forward_stack = forward != nullptr ? Stack{*forward} : Stack();
+  kernel.cell.clear();
+}
+
+}  // namespace
+
+const KernelSource* source_of_kernel(const ProcessEvidence& evidence, const Kernel& kernel) {
+  const auto found = std::ranges::find_if(evidence.kernel_sources, [&](const KernelSource& source) {
+    return demangle(source.kernel) == kernel.name;
+  });
+  return found != evidence.kernel_sources.end() ? &*found : nullptr;
+}
+
 // Triton adds up to two null pointers of its own, and compiles in an integer that is 1.
 void name_arguments(const KernelSource& source, std::vector<Argument>& arguments) {
   std::size_t own = arguments.size();
@@ -50,22 +70,6 @@ void name_arguments(const KernelSource& source, std::vector<Argument>& arguments
     if (i < own) arguments[i].name = source.names[i];
     if (i < source.types.size() && arguments[i].type.empty()) arguments[i].declared_type = source.types[i];
   }
-}
-
-// A report keeps whole stacks only for the guilty launch.
-void drop_details(Kernel& kernel) {
-  kernel.python_stack.clear();
-  kernel.forward_stack.clear();
-  kernel.cell.clear();
-}
-
-}  // namespace
-
-const KernelSource* source_of_kernel(const ProcessEvidence& evidence, const Kernel& kernel) {
-  const auto found = std::ranges::find_if(evidence.kernel_sources, [&](const KernelSource& source) {
-    return demangle(source.kernel) == kernel.name;
-  });
-  return found != evidence.kernel_sources.end() ? &*found : nullptr;
 }
 
 Stack source_of(const ProcessEvidence& evidence, const ReturnAddresses& site) {

@@ -20,6 +20,8 @@ std::string own_place(const Stack& stack);
 // Null where the source was not at hand.
 const KernelSource* source_of_kernel(const ProcessEvidence& evidence, const Kernel& kernel);
 
+void name_arguments(const KernelSource& source, std::vector<Argument>& arguments);
+
 Kernel describe_launch(const ProcessEvidence& evidence, const Recording& recording, const Launch& launch);
 
 // A kernel that was put into a graph. It has no launch of its own.

@@ -21,6 +21,7 @@ const Pattern kTorchKernel = R"(^(?:at|at_cuda_detail|c10|fmha_|pytorch_flash)\b
 const Pattern kCompiledKernel =
     R"(^triton_(?:poi|red|per|tem|for|spl)_(?:fused_(?P<fused>.+)_)?\d+$|^triton_(?:poi|red|per|tem|for|spl)_)";
 const Pattern kCupyKernel = R"(^cupy_(?P<name>[a-z]\w*?)(?:__|$))";
+const Pattern kSubscript = R"([\w)]\[)";
 const Pattern kTorchFunctions = R"(/torch/(?:nn/functional|functional|_tensor)\.py$)";
 const Pattern kTorchModule = R"(/torch/(?:nn/modules|optim)/(?P<name>\w+)\.py$)";
 // Code that only carries a call from the model to the GPU.
@@ -70,7 +71,10 @@ void add_cell_text(std::string_view cell, Stack& stack) {
 // `torch.compile` leaves frames in `<string>`, and at the `def` of what it has replaced.
 bool is_a_users_line(const SourceFrame& frame, const Stack& stack) {
   if (is_python_library(frame.file) || words::trimmed(frame.text).starts_with("def ")) return false;
-  return frame.file != "<string>" || &frame == &stack.back();
+  // That is also the file of `python -c`, and of the line by which `multiprocessing` starts a worker.
+  const auto starts_a_worker = [](const SourceFrame& each) { return each.function == "spawn_main"; };
+  return frame.file != "<string>" ||
+         (&frame == &stack.back() && std::ranges::none_of(stack, starts_a_worker));
 }
 
 Stack lines_of(const Stack& stack) {
@@ -93,6 +97,8 @@ std::string name_of_operation(const std::string& kernel, const Stack& stack) {
   for (const KnownKernel& known : kKnownKernels) {
     if (!known.name.occurs_in(kernel)) continue;
     const std::string named = known.operations.capture(stack[0].text, "name");
+    if (named.empty() && known.otherwise.empty() && kSubscript.occurs_in(stack[0].text))
+      return "tensor[indices]";
     return named.empty() ? std::string(known.otherwise) : named;
   }
   return kTorchModule.capture(stack[0].file, "name");

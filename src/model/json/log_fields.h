@@ -14,7 +14,8 @@ constexpr auto names(Role /*tag*/) {
 constexpr auto names(MarkKind /*tag*/) {
   return name_list("boot", "gpu_present", "gpu_answers", "driver_answers", "gpu_recovered", "bug_report",
                    "run", "step", "finished", "ready", "connected", "taken_back", "retried", "good_exit",
-                   "bad_exit", "killed", "setting", "application", "ranks", "end");
+                   "bad_exit", "killed", "setting", "application", "ranks", "end", "check_began",
+                   "check_ended");
 }
 
 void fields(auto& field, Is<Stamp> auto& stamp) {

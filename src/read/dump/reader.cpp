@@ -99,10 +99,27 @@ class DumpReader {
     } else if (state.warp.isWarpBroken != 0) {
       place.reason = Stop::Reason::trap;
       if (!is_trap(stopped_at)) place.address = stopped_at - sass::kInstructionBytes;
-    } else if (is_barrier(stopped_at - sass::kInstructionBytes)) {
-      place.address = stopped_at - sass::kInstructionBytes;  // A warp that waits has not begun what follows.
+    } else {
+      place.address = barrier_before(stopped_at).value_or(stopped_at);
     }
     return place;
+  }
+
+  // On an H200, a warp at a barrier that may block late has gone on through arithmetic, up to its next
+  // access.
+  [[nodiscard]] std::optional<std::uint64_t> barrier_before(std::uint64_t address) const {
+    constexpr std::size_t kFarthest = 8;
+    const std::optional<CodePlace> place = cubins_.find(address);
+    if (!place || !sass::is_known_architecture(place->cubin->architecture())) return std::nullopt;
+    const std::uint64_t entry = place->function->address;
+    for (std::size_t steps = 0; steps < kFarthest && address - entry >= sass::kInstructionBytes; ++steps) {
+      address -= sass::kInstructionBytes;
+      if (is_barrier(address)) return address;
+      const sass::Instruction passed(place->function->code.substr(address - entry),
+                                     place->cubin->architecture());
+      if (passed.memory() || passed.flow().kind != sass::Flow::Kind::next) break;
+    }
+    return std::nullopt;
   }
 
   // One that makes a warp wait, as `__syncthreads` does, and not one that it only arrives at.

@@ -1,5 +1,7 @@
 #include "read/sass/arithmetic.h"
 
+#include <algorithm>
+
 #include "read/sass/opcodes.h"
 
 namespace gpudiag::sass {
@@ -54,25 +56,23 @@ std::optional<Arithmetic> decode_source(const Instruction& instruction) {
   return move;
 }
 
-std::optional<Arithmetic> decode_add(const Instruction& instruction, Arithmetic add) {
+std::optional<Arithmetic> decode_add(const Instruction& instruction, unsigned opcode, Arithmetic add) {
   add.kind = Calculation::add;
   if (instruction.bit(72) || instruction.bit(75)) return std::nullopt;
-  if (instruction.opcode() == kIadd3) {
+  if (opcode == kIadd3) {
     if (instruction.bit(kExtended)) add.carries_in = {instruction.predicate(87), instruction.predicate(77)};
     if (instruction.field(84, 3) == kTruePredicate) add.carry_out = instruction.field(81, 3);
     return add;
   }
   add.operands.pop_back();
-  if (instruction.opcode() == kViadd)
-    return instruction.field(72, 8) == 0 ? std::optional(add) : std::nullopt;
+  if (opcode == kViadd) return instruction.field(72, 8) == 0 ? std::optional(add) : std::nullopt;
   add.words = instruction.bit(73) ? 2 : 1;
   const bool negative = add.operands[1].kind == From::immediate && instruction.bit(63);
   if (instruction.architecture() < 100 || instruction.bit(kExtended) || negative) return std::nullopt;
   return add;
 }
 
-std::optional<Arithmetic> decode_multiply(const Instruction& instruction, Arithmetic multiply) {
-  const bool wide = instruction.opcode() == kImadWide;
+std::optional<Arithmetic> decode_multiply(const Instruction& instruction, bool wide, Arithmetic multiply) {
   if (instruction.bit(72) || instruction.bit(75) || (wide && instruction.bit(kExtended))) return std::nullopt;
   if (wide && multiply.operands[2].kind == From::immediate) return std::nullopt;
   multiply.kind = wide ? Calculation::multiply_wide : Calculation::multiply_add;
@@ -133,13 +133,7 @@ bool is_a_move_by_halves(const Instruction& instruction) {
          instruction.field(64, 8) == kZeroRegister && instruction.field(72, 24) == kOnlyNegatesFirst;
 }
 
-}  // namespace
-
-std::optional<Arithmetic> decode_arithmetic(const Instruction& instruction) {
-  const unsigned opcode = instruction.opcode();
-  for (const unsigned source : {kLdc, kUldc, kLdcu, kS2r, kS2ur, kUmov}) {
-    if (opcode == source) return decode_source(instruction);
-  }
+std::optional<Arithmetic> decode_general(const Instruction& instruction, unsigned opcode) {
   std::optional<std::vector<Operand>> operands = three_operands(instruction);
   if (!operands) return std::nullopt;
   Arithmetic decoded{.destination = {From::general, instruction.field(16, 8)},
@@ -159,10 +153,10 @@ std::optional<Arithmetic> decode_arithmetic(const Instruction& instruction) {
     case kIadd3:
     case kIadd:
     case kViadd:
-      return decode_add(instruction, std::move(decoded));
+      return decode_add(instruction, opcode, std::move(decoded));
     case kImad:
     case kImadWide:
-      return decode_multiply(instruction, std::move(decoded));
+      return decode_multiply(instruction, opcode == kImadWide, std::move(decoded));
     case kLea:
       return decode_shift_add(instruction, std::move(decoded));
     case kShf:
@@ -177,6 +171,42 @@ std::optional<Arithmetic> decode_arithmetic(const Instruction& instruction) {
     default:
       return std::nullopt;
   }
+}
+
+// Such an instruction is encoded as its general twin is, with a bit more in its opcode.
+std::optional<Arithmetic> decode_uniform(const Instruction& instruction) {
+  constexpr unsigned kUniformBit = 0x80;
+  constexpr unsigned kNarrowZero = 63;
+  const unsigned opcode = instruction.opcode() - kUniformBit;
+  const unsigned form = instruction.field(9, 3);
+  // From sm_100 on, an add may have 64 bits.
+  if ((form != 1 && form != 2 && form != 4) || (opcode == kIadd3 && instruction.architecture() >= 100))
+    return std::nullopt;
+  std::optional<Arithmetic> decoded = decode_general(instruction, opcode);
+  if (!decoded) return decoded;
+  const auto make_uniform = [&](Operand& operand) {
+    if (operand.kind != From::general) return;
+    const bool is_zero = instruction.architecture() < 100 && operand.value == kNarrowZero;
+    operand = {From::uniform, is_zero ? kZeroRegister : operand.value};
+  };
+  make_uniform(decoded->destination);
+  std::ranges::for_each(decoded->operands, make_uniform);
+  for (Predicate& carry : decoded->carries_in) carry.number = as_uniform_predicate(carry.number);
+  decoded->carry_out = as_uniform_predicate(decoded->carry_out);
+  return decoded;
+}
+
+}  // namespace
+
+std::optional<Arithmetic> decode_arithmetic(const Instruction& instruction) {
+  const unsigned opcode = instruction.opcode();
+  for (const unsigned source : {kLdc, kUldc, kLdcu, kS2r, kS2ur, kUmov}) {
+    if (opcode == source) return decode_source(instruction);
+  }
+  for (const unsigned uniform : {kUiadd3, kUlea, kUshf, kUimad, kUimadWide}) {
+    if (opcode == uniform) return decode_uniform(instruction);
+  }
+  return decode_general(instruction, opcode);
 }
 
 }  // namespace gpudiag::sass

@@ -26,7 +26,7 @@ bool is_known_architecture(int architecture) {
   return std::ranges::find(kKnown, architecture) != kKnown.end();
 }
 
-Registers Registers::all() { return {~std::bitset<256>(), ~std::bitset<256>(), ~std::bitset<8>()}; }
+Registers Registers::all() { return {~std::bitset<256>(), ~std::bitset<256>(), ~std::bitset<16>()}; }
 
 Registers& Registers::operator|=(const Registers& other) {
   general |= other.general;
@@ -68,6 +68,11 @@ Registers Instruction::may_write() const {
     written.predicates.set(field(81, 3)).set(field(84, 3)).reset(kTruePredicate);
   };
   const auto one_predicate = [&] { written.predicates.set(field(81, 3)).reset(kTruePredicate); };
+  const auto uniform_predicates = [&] {
+    written.predicates.set(as_uniform_predicate(field(81, 3)))
+        .set(as_uniform_predicate(field(84, 3)))
+        .reset(kTruePredicate);
+  };
   const unsigned may_be_pair = architecture_ >= 100 ? 2 : 1;  // These gained 64-bit forms.
 
   // clang-format off
@@ -75,7 +80,7 @@ Registers Instruction::may_write() const {
     case kNop: case kDepbar: case kBar: case kBsync: case kBreak: case kBssy: case kYield: case kBra:
     case kWarpsync: case kExit: case kBmovIn: case kBpt: case kNanosleep: case kSt: case kStg: case kStl:
     case kSts: case kRed: case kRedFloat: case kCctl: case kMembar: case kErrbar: case kLdgsts:
-    case kLdgdepbar: case kUisetp:
+    case kLdgdepbar:
       break;
     case kFsel: case kFmnmx: case kIabs: case kPrmt: case kShf: case kFmul: case kFadd: case kFfma:
     case kHadd2: case kHfma2: case kHmul2: case kViadd: case kF2fp: case kI2fp: case kBrev: case kMufu:
@@ -108,10 +113,14 @@ Registers Instruction::may_write() const {
       general(memory().value_or(MemoryOperation()).size.value_or(16) / 4);
       one_predicate();
       break;
-    case kUmov: case kUsel: case kUiadd3: case kUlea: case kUlop3: case kUshf: case kUimad: case kS2ur:
+    case kUmov: case kUsel: case kUshf: case kS2ur: case kUpopc: case kRedux: uniform(may_be_pair); break;
+    case kUiadd3: case kUlea: case kUlop3: case kUimad: case kVoteu: case kUflo:
       uniform(may_be_pair);
+      uniform_predicates();
       break;
-    case kUimadWide: case kCs2ur: uniform(2); break;
+    case kUisetp: uniform_predicates(); break;
+    case kUimadWide: uniform(2); uniform_predicates(); break;
+    case kCs2ur: uniform(2); break;
     case kUldc: case kLdcu: uniform(registers_loaded(*this)); break;
     case kR2ur: uniform(1); one_predicate(); break;
     default:

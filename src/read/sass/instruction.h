@@ -17,6 +17,11 @@ inline constexpr std::size_t kInstructionBytes = 16;
 inline constexpr unsigned kZeroRegister = 255;  // RZ, and URZ too once decoded.
 inline constexpr unsigned kStackPointer = 1;
 inline constexpr unsigned kTruePredicate = 7;
+inline constexpr unsigned kFirstUniformPredicate = 8;  // UP0, once decoded. UPT becomes PT.
+
+inline unsigned as_uniform_predicate(unsigned number) {
+  return number == kTruePredicate ? number : kFirstUniformPredicate + number;
+}
 
 // `architecture` is a compute capability, with 90 for 9.0.
 bool is_known_architecture(int architecture);
@@ -31,7 +36,7 @@ struct Predicate {
 struct Registers {
   std::bitset<256> general;
   std::bitset<256> uniform;
-  std::bitset<8> predicates;
+  std::bitset<16> predicates;
 
   static Registers all();
   Registers& operator|=(const Registers& other);

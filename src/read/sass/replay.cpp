@@ -159,9 +159,10 @@ Word Replay::reconcile(Word kept, Word derived, int supposed_before) {
 
 std::optional<bool> Replay::truth(Predicate predicate, std::size_t position) {
   if (predicate.number == kTruePredicate) return !predicate.negated;
-  Word kept = written_since(position).predicates.test(predicate.number)
-                  ? Word()
-                  : word_at(thread_.predicates, predicate.number);
+  Word kept =
+      predicate.number >= kFirstUniformPredicate || written_since(position).predicates.test(predicate.number)
+          ? Word()
+          : word_at(thread_.predicates, predicate.number);
   if (kept) kept = *kept != 0 ? 1 : 0;
   const int supposed_before = supposed_reads_;
   Word derived;

@@ -1,4 +1,4 @@
-#include "read/stored/capture_folder.h"
+#include "model/capture_folder.h"
 
 #include "base/sha256.h"
 #include "model/json/common_fields.h"
