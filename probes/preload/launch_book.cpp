@@ -49,8 +49,9 @@ LaunchBook::LaunchBook(CodeShelf& shelf)
 }
 
 std::shared_ptr<const LaunchBook::Kernel> LaunchBook::kernel_of(CUfunction function) {
-  std::shared_ptr<const Kernel>& known = kernels_[function];
-  if (known) return known;
+  std::unique_lock guard(lock_);
+  if (const auto known = kernels_.find(function); known != kernels_.end()) return known->second;
+  guard.unlock();
   const OwnCalls own;
   const recorder::KernelDescription description =
       recorder::describe_kernel(driver_, function, kMostParameters);
@@ -59,7 +60,19 @@ std::shared_ptr<const LaunchBook::Kernel> LaunchBook::kernel_of(CUfunction funct
   kernel.is_wanted = is_called(kernel.name, wanted_);
   for (const auto& [offset, bytes] : description.parameters)
     kernel.parameters.push_back({static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(bytes)});
-  return known = std::make_shared<const Kernel>(std::move(kernel));
+  guard.lock();
+  return kernels_[function] = std::make_shared<const Kernel>(std::move(kernel));
+}
+
+lending::Launch LaunchBook::common_to(std::uint32_t context) {
+  std::unique_lock guard(lock_);
+  if (contexts_[context].gpu == lending::GpuId()) {
+    guard.unlock();
+    const lending::GpuId gpu = current_gpu();
+    guard.lock();
+    contexts_[context].gpu = gpu;
+  }
+  return contexts_[context];
 }
 
 bool LaunchBook::enter(const DriverCall& call, const recorder::LaunchRequest& request) {
@@ -68,10 +81,7 @@ bool LaunchBook::enter(const DriverCall& call, const recorder::LaunchRequest& re
   if (!request.node && request.stream != CU_STREAM_LEGACY) driver_.is_capturing(request.stream, &capture);
   const bool is_a_node = request.node || capture != CU_STREAM_CAPTURE_STATUS_NONE;
 
-  const std::scoped_lock guard(lock_);
-  lending::Launch& common = contexts_[call.context];
-  if (common.gpu == lending::GpuId()) common.gpu = current_gpu();
-  Entry entry{kernel_of(request.function), common};
+  Entry entry{kernel_of(request.function), common_to(call.context)};
   entry.head.grid = request.grid;
   entry.head.block = request.block;
   entry.head.shared_bytes = request.shared_bytes;
@@ -83,6 +93,7 @@ bool LaunchBook::enter(const DriverCall& call, const recorder::LaunchRequest& re
     entry.buffer.append(value, bytes);
   }
 
+  const std::scoped_lock guard(lock_);
   const bool is_chosen = !is_a_node && entry.kernel->is_wanted && ++wanted_so_far_ == wanted_number_;
   if (is_chosen) chosen_ = entry;
   std::deque<Entry>& entries = is_a_node ? graph_nodes_ : launches_;

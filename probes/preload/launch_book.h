@@ -38,8 +38,9 @@ class LaunchBook {
     [[nodiscard]] std::string message() const;
   };
 
-  // The caller holds the lock.
+  // These two ask the driver without the lock: a call waits for a dump, and the book is read during one.
   std::shared_ptr<const Kernel> kernel_of(CUfunction function);
+  lending::Launch common_to(std::uint32_t context);
 
   CodeShelf& shelf_;
   recorder::Driver driver_;

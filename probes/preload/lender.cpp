@@ -94,7 +94,8 @@ void Lender::hold(Moment moment) {
   auto share = std::make_unique<std::shared_ptr<Visit>>(visit);
   if (!start_thread(serve, share.get())) return;
   std::ignore = share.release();
-  comes_true(longest_hold_, [&] { return visit->is_over.load(); });
+  pollfd hung_up{visit->socket.get(), POLLRDHUP, 0};
+  comes_true(longest_hold_, [&] { return visit->is_over || poll(&hung_up, 1, 0) > 0; });
   shutdown(visit->socket.get(), SHUT_RDWR);  // By this, gpudiag learns that what it read later is stale.
 }
 

@@ -41,7 +41,7 @@ void note_full_fifo(int lines) {
 }
 
 void note_exit(int status, void* /*unused*/) {
-  if (const Tap* tap = active_tap) tap->exiting(status);
+  if (Tap* tap = active_tap) tap->exiting(status);
 }
 
 void note_profiler() {

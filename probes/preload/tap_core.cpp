@@ -10,6 +10,7 @@
 #include "preload/printf_watch.h"
 #include "preload/variables.h"
 #include "preload/waiting.h"
+#include "recorder/cuda_13.h"
 
 namespace gpudiag::preload {
 namespace {
@@ -19,6 +20,49 @@ using recorder::DriverCall;
 
 constexpr std::chrono::seconds kLateDump(2);
 constexpr std::chrono::seconds kLongestAbort(20);  // From when a dump begins.
+
+enum class Effect : std::uint8_t { kOther, kLaunches, kWaits, kEndsAContext };
+
+Effect effect_of(std::uint32_t callback_id) {
+  switch (callback_id) {
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel:
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz:
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx:
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz:
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel:
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz:
+    case CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch:
+    case CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz:
+      return Effect::kLaunches;
+    case CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize:
+    case CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize_v2:
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize:
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize_ptsz:
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamQuery:
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamQuery_ptsz:
+    case CUPTI_DRIVER_TRACE_CBID_cuEventSynchronize:
+    case CUPTI_DRIVER_TRACE_CBID_cuEventQuery:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpy:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpy_ptds:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoH_v2:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoH_v2_ptds:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpy2D_v2:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpy2D_v2_ptds:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpy2DUnaligned_v2:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpy2DUnaligned_v2_ptds:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpy3D_v2:
+    case CUPTI_DRIVER_TRACE_CBID_cuMemcpy3D_v2_ptds:
+      return Effect::kWaits;
+    case CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy_v2:
+    case CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRelease:
+    case CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRelease_v2:
+    case CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset:
+    case CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset_v2:
+      return Effect::kEndsAContext;
+    default:
+      return Effect::kOther;
+  }
+}
 
 // These succeed whatever has become of a context.
 bool needs_a_context(const DriverCall& call) {
@@ -56,6 +100,7 @@ Tap::Tap(const char* folder, void (*full_fifo)(int lines))
     }
   }
   no_dump_comes_ = dump_path_.empty();
+  prepare_threads();
   if (const auto hold = number_in_environment<std::int64_t>(live::kHoldVariable)) {
     lender_ = std::make_unique<Lender>(folder_, std::chrono::milliseconds(*hold),
                                        std::getenv(live::kCaptureVariable) != nullptr);
@@ -131,13 +176,14 @@ CUresult Tap::look_at_result(DriverCall call, const PassOn& pass_on) {
   return result;
 }
 
+bool Tap::dump_has_begun() const {
+  return survival_ ? survival_->had_a_dump() : access(dump_path_.c_str(), F_OK) == 0;
+}
+
 // A call can return a fault's error before the dump begins. A program that went on to exit would lose the
 // dump, and may crash the thread that writes it.
 void Tap::await_dump() {
-  const auto has_begun = [&] {
-    return survival_ ? survival_->had_a_dump() : access(dump_path_.c_str(), F_OK) == 0;
-  };
-  if (!comes_true(kLateDump, [&] { return no_dump_comes_ || has_begun(); })) no_dump_comes_ = true;
+  if (!comes_true(kLateDump, [&] { return no_dump_comes_ || dump_has_begun(); })) no_dump_comes_ = true;
   if (!survival_) comes_true(kLongestAbort, [&] { return no_dump_comes_.load(); });
 }
 
@@ -168,9 +214,14 @@ void Tap::close_file(std::FILE* file, const std::function<void()>& close) {
   }
 }
 
-void Tap::exiting(int status) const {
-  if (!is_this_process()) return;
+void Tap::settle() {
+  if (!no_dump_comes_ && stop_check_.settle()) await_dump();
   if (survival_) survival_->settle();
+}
+
+void Tap::exiting(int status) {
+  if (!is_this_process()) return;
+  settle();
   if (!owes_an_abort()) mark(status & 0xff, live::kExited);
 }
 
@@ -202,10 +253,24 @@ CUresult Tap::true_result(const DriverCall& call, CUresult result, bool was_ende
   return survival_->after_call(result, was_ended, needs_a_context(call));
 }
 
-// CUPTI's tap is not loaded by a driver that does not start.
-CUresult Tap::start_or_pass(const DriverCall& call, const PassOn& pass_on) const {
+CUresult Tap::pass_and_check(const DriverCall& call, const PassOn& pass_on) {
+  if (no_dump_comes_) return pass_on();
+  const Effect effect = effect_of(call.callback_id);
+  if (effect == Effect::kLaunches) stop_check_.launched();
+  if (effect == Effect::kEndsAContext) settle();
+  if (effect != Effect::kWaits) return pass_on();
+  const StopCheck::Clock::time_point began = StopCheck::Clock::now();
   const CUresult result = pass_on();
-  if (call.callback_id != CUPTI_DRIVER_TRACE_CBID_cuInit) return result;
+  bool was_stopped = false;
+  if (result == CUDA_SUCCESS) guarded([&] { was_stopped = stop_check_.waited(began, id_of(nullptr)); });
+  if (was_stopped) await_dump();
+  return result;
+}
+
+// CUPTI's tap is not loaded by a driver that does not start.
+CUresult Tap::start_or_pass(const DriverCall& call, const PassOn& pass_on) {
+  if (call.callback_id != CUPTI_DRIVER_TRACE_CBID_cuInit) return pass_and_check(call, pass_on);
+  const CUresult result = pass_on();
   if (result != CUDA_SUCCESS) mark(result, live::kNotStarted);
   if (survival_ && !survival_->confirm())
     mark(static_cast<int>(live::AbortReason::kNotArranged), live::kAborts);

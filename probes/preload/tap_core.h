@@ -7,6 +7,7 @@
 
 #include "preload/guard.h"
 #include "preload/lender.h"
+#include "preload/stop_check.h"
 #include "preload/survival.h"
 
 namespace gpudiag::preload {
@@ -24,7 +25,7 @@ class Tap {
   CUresult look_at_result(recorder::DriverCall call, const PassOn& pass_on);
   void close_file(std::FILE* file, const std::function<void()>& close);
 
-  void exiting(int status) const;
+  void exiting(int status);
 
   // Scripts and launchers take 134 for a fault, however well the program went on to deal with it.
   [[nodiscard]] bool owes_an_abort() const;
@@ -45,9 +46,12 @@ class Tap {
 
   void arrange_survival();
   void guarded(const auto& work);
-  CUresult start_or_pass(const recorder::DriverCall& call, const PassOn& pass_on) const;
+  CUresult start_or_pass(const recorder::DriverCall& call, const PassOn& pass_on);
   CUresult true_result(const recorder::DriverCall& call, CUresult result, bool was_ended);
+  CUresult pass_and_check(const recorder::DriverCall& call, const PassOn& pass_on);
+  [[nodiscard]] bool dump_has_begun() const;
   void await_dump();
+  void settle();
   void hold_if_no_dump_comes(CUresult result);
 
   // Null stands for the current context. 0 is none.
@@ -65,13 +69,14 @@ class Tap {
   decltype(&cuCtxGetId) context_id_;
   std::optional<std::size_t> printf_fifo_;
   bool preserves_status_;
-  std::atomic<bool> no_dump_comes_ =
-      false;  // As in trace mode, under a profiler, or when the driver has lost it.
+  // As in trace mode, under a profiler, or when the driver has lost it.
+  std::atomic<bool> no_dump_comes_ = false;
   std::atomic<bool> has_an_assert_ = false;
   std::unique_ptr<recorder::Recorder> recorder_;
   std::unique_ptr<Lender> lender_;
   std::unique_ptr<Guard> guard_;
   std::unique_ptr<Survival> survival_;
+  StopCheck stop_check_{[this] { return dump_has_begun(); }};
   std::mutex lock_;
   std::map<CUdevice, std::uint32_t> primary_contexts_;
 };

@@ -16,6 +16,9 @@ bool comes_true(std::chrono::milliseconds limit, const auto& condition) {
   return condition();
 }
 
+// As CUDA starts. At a fault, a thread that waits for the dump may be holding the loader's lock.
+void prepare_threads();
+
 // The thread is detached, and takes none of the program's signals.
 bool start_thread(void* (*work)(void*), void* argument);
 

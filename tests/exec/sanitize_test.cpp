@@ -110,11 +110,12 @@ TEST_F(Sanitized, passes_only_when_the_tool_has_checked_everything) {
 }
 
 TEST_F(Sanitized, turns_pools_off_where_they_hide_errors_and_records_nothing) {
-  const std::string show = "echo $PYTORCH_NO_CUDA_MEMORY_CACHING-$GPUDIAG_RECORD_DIR";
-  EXPECT_EQ(checked("memory", {}, show).out, "1-\n");
-  EXPECT_EQ(checked("race", {}, show).out, "-\n");
-  set("PYTORCH_NO_CUDA_MEMORY_CACHING", "0");
-  EXPECT_EQ(checked("uninit", {}, show).out, "0-\n");
+  set("PYTHONPATH", "mine");
+  const std::string show = "echo $PYTHONPATH-$XLA_PYTHON_CLIENT_ALLOCATOR-$GPUDIAG_RECORD_DIR";
+  EXPECT_THAT(checked("memory", {}, show).out, testing::EndsWith("/python:mine-platform-\n"));
+  EXPECT_EQ(checked("race", {}, show).out, "mine--\n");
+  set("XLA_PYTHON_CLIENT_ALLOCATOR", "bfc");
+  EXPECT_THAT(checked("uninit", {}, show).out, testing::EndsWith("/python:mine-bfc-\n"));
 }
 
 TEST_F(Sanitized, says_what_is_missing) {

@@ -74,8 +74,21 @@ TEST_F(ExecSurvival, aborts_where_it_is_not_safe_and_says_why) {
   expect_abort(survive("start fault wait say=1"), "only on driver 580");
 }
 
-TEST_F(ExecSurvival, aborts_by_default_and_after_the_dump_of_a_hang) {
-  EXPECT_EQ(run("start fault wait say=1").out, "");
+TEST_F(ExecSurvival, is_the_default) { EXPECT_EQ(run("start fault errors").out, "700 700\n"); }
+
+TEST_F(ExecSurvival, lets_no_wait_succeed_before_a_dump_that_begins_late) {
+  set("STAND_IN_LATE_DUMP", "1");
+  use_dump("h200-last-store");
+  const Execution ran = survive("start fault errors");
+  EXPECT_EQ(ran.out, "700 700\n");
+  EXPECT_EQ(ran.root().code, "illegal-address");
+  const Execution aborted = run("start fault wait say=1", {"--on-fault", "abort"});
+  EXPECT_EQ(aborted.out, "");
+  EXPECT_EQ(aborted.status, 134);
+}
+
+TEST_F(ExecSurvival, aborts_when_asked_and_after_the_dump_of_a_hang) {
+  EXPECT_EQ(run("start fault wait say=1", {"--on-fault", "abort"}).out, "");
   use_dump("h200-hang");
   const Execution ran = survive("start spin wait", {"--hang-after", "200ms"});
   EXPECT_EQ(ran.status, 124);

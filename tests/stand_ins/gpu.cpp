@@ -29,6 +29,7 @@ constexpr std::size_t kPage = std::size_t{2} << 20U;
 constexpr std::size_t kMemory = std::size_t{1} << 34U;
 
 std::atomic<bool> faulted = false;
+std::atomic<bool> is_asked_anew = false;
 std::atomic<bool> spinning = false;
 std::atomic<bool> graph_faults = false;
 std::atomic<CUstream> capturing = nullptr;
@@ -70,6 +71,11 @@ void write_dump() {
 
 CUresult wait_for_gpu() {
   while (spinning) pause();
+  // As for a kernel whose last store faults: only new work waits for the dump.
+  if (faulted && !is_asked_anew && setting("STAND_IN_LATE_DUMP", 0) != 0) {
+    usleep(5000);
+    return CUDA_SUCCESS;
+  }
   const std::scoped_lock guard(dump_lock);
   if (context_ended) return CUDA_ERROR_ILLEGAL_ADDRESS;
   if (!faulted) return CUDA_SUCCESS;
@@ -227,6 +233,17 @@ CUresult cuStreamSynchronize(CUstream) { return wait_for_gpu(); }
 CUresult cuEventRecord(CUevent, CUstream) {
   return context_ended ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_SUCCESS;
 }
+
+CUresult cuEventCreate(CUevent* event, unsigned) {
+  *event = reinterpret_cast<CUevent>(1);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventQuery(CUevent) {
+  is_asked_anew = faulted.load();
+  return is_asked_anew ? wait_for_gpu() : CUDA_SUCCESS;
+}
+
 CUresult cuMemsetD32Async(CUdeviceptr, unsigned, size_t, CUstream) { return CUDA_SUCCESS; }
 CUresult cuMemcpyHtoD(CUdeviceptr address, const void* from, size_t bytes) {
   write_memory(address, from, bytes);
@@ -291,9 +308,10 @@ CUresult cuMemGetAllocationGranularity(size_t* bytes, const CUmemAllocationProp*
   return CUDA_SUCCESS;
 }
 
-CUresult cuMemAddressReserve(CUdeviceptr* address, size_t bytes, size_t, CUdeviceptr wanted, unsigned long long) {
-  *address =
-      reinterpret_cast<CUdeviceptr>(mmap(reinterpret_cast<void*>(wanted), bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+CUresult cuMemAddressReserve(CUdeviceptr* address, size_t bytes, size_t, CUdeviceptr wanted,
+                             unsigned long long) {
+  *address = reinterpret_cast<CUdeviceptr>(
+      mmap(reinterpret_cast<void*>(wanted), bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   return CUDA_SUCCESS;
 }
 

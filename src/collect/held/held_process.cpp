@@ -15,6 +15,8 @@ using lending::Ask;
 using lending::Sharing;
 
 constexpr int kMostWaiting = 64;
+// The process answers from its memory at once, unless its thread is stuck in the driver.
+constexpr std::chrono::milliseconds kLongestAnswer = std::chrono::seconds(5);
 
 void limit_waits(const Descriptor& socket, std::chrono::milliseconds limit) {
   const timeval time{limit.count() / 1000, limit.count() % 1000 * 1000};
@@ -49,7 +51,7 @@ std::optional<HeldProcess> HeldProcess::accept(const Descriptor& listener,
                                                std::chrono::milliseconds longest_hold) {
   Descriptor socket(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
   if (!socket) return std::nullopt;
-  limit_waits(socket, longest_hold);
+  limit_waits(socket, std::min(longest_hold, kLongestAnswer));
   const std::optional<lending::Message> hello = lending::receive_message(socket);
   if (!hello) return std::nullopt;
   return HeldProcess(std::move(socket), load<lending::Hello>(hello->bytes), longest_hold);
@@ -69,8 +71,10 @@ Result<lending::Message> HeldProcess::exchange(lending::Request request, std::st
   if (!lending::send_message(socket_, std::string(lending::bytes_of(request)).append(name)))
     return too_late();
   std::optional<lending::Message> answer = lending::receive_message(socket_);
-  if (!answer) return too_late();
-  return std::move(*answer);
+  if (answer) return std::move(*answer);
+  if (has_gone_on()) return too_late();
+  shutdown(socket_.get(), SHUT_RDWR);  // A late answer would be taken for that of the next question.
+  return Error{"the process did not answer while it was held"};
 }
 
 Result<std::string> HeldProcess::ask(lending::Request request) {
