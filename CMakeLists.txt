@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 include(cmake/Toolchain.cmake)
-project(gpudiag VERSION 0.1.0 LANGUAGES CXX CUDA)
+project(gpudiag VERSION 0.2.0 LANGUAGES CXX CUDA)
 
 option(BUILD_TESTING "Build the tests" ON)
 option(GPUDIAG_WERROR "Make compiler warnings errors" OFF)

@@ -1,6 +1,6 @@
 # The image that examples/kubernetes uses. After scripts/package.sh:
-#   docker build --file packaging/Dockerfile --tag gpudiag:0.1.0 build/packages
-#   docker run --rm --gpus all gpudiag:0.1.0 check
+#   docker build --file packaging/Dockerfile --tag gpudiag:0.2.0 build/packages
+#   docker run --rm --gpus all gpudiag:0.2.0 check
 # The driver's libraries come from the node, through NVIDIA's container runtime.
 FROM debian:12-slim
 ADD gpudiag-*-linux-x86_64.tar.gz /opt/

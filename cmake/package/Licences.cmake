@@ -4,7 +4,7 @@ set(root "${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX}")
 set(licences "${root}/share/doc/gpudiag/licences")
 set(compiled_in cli11 cuda-cudart-static_linux-64 fmt libarchive nlohmann_json re2 spdlog)
 file(GLOB unlicensed RELATIVE "${root}/lib/gpudiag" "${root}/lib/gpudiag/*")
-list(FILTER unlicensed EXCLUDE REGEX "^libgpudiag")
+list(FILTER unlicensed EXCLUDE REGEX "^(libgpudiag|python$)")
 
 set(index "Each is unmodified. Its source is named in its recipe, at https://github.com/conda-forge.\n\n")
 file(GLOB records "${CPACK_GPUDIAG_FETCHED}/toolchain/conda-meta/*.json" "${CPACK_GPUDIAG_FETCHED}/cupti-13/conda-meta/*.json")

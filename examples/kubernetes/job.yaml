@@ -16,7 +16,7 @@ spec:
         - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
       containers:
         - name: check
-          image: gpudiag:0.1.0  # As your registry names it.
+          image: gpudiag:0.2.0  # As your registry names it.
           args: [check, --expect-gpus=8, --require=compute]
           env:
             # Reports then carry the node's name, not the pod's.

@@ -6,7 +6,7 @@ spec:
       runtimeClassName: nvidia  # It brings the GPUs and the driver's libraries. As your cluster names it.
       initContainers:
         - name: gpudiag
-          image: gpudiag:0.1.0  # As your registry names it.
+          image: gpudiag:0.2.0  # As your registry names it.
           command: [cp, -R, /opt/gpudiag/., /mnt]
           volumeMounts:
             - {name: gpudiag, mountPath: /mnt}

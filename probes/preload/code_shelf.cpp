@@ -4,6 +4,7 @@
 #include <elf.h>
 #include <fcntl.h>
 
+#include "contract/fat_binary.h"
 #include "contract/lending.h"
 #include "preload/own_calls.h"
 
@@ -13,7 +14,6 @@ namespace {
 using recorder::as;
 
 constexpr std::uint32_t kWrapperMagic = 0x466243b1;
-constexpr std::uint32_t kFatBinaryMagic = 0xba55ed50;
 constexpr std::uint64_t kLargestCopiedVariable = std::uint64_t{16} << 20U;
 
 // What nvcc puts into a program, and the runtime hands to the driver.
@@ -21,13 +21,6 @@ struct Wrapper {
   std::uint32_t magic;
   std::uint32_t version;
   const char* fat_binary;
-};
-
-struct FatBinaryHeader {
-  std::uint32_t magic;
-  std::uint16_t version;
-  std::uint16_t header_bytes;
-  std::uint64_t body_bytes;
 };
 
 // The driver has accepted the image, so it is as long as its header says.
@@ -38,8 +31,8 @@ Header header_of(const char* image) {
 
 // The driver is given no length.
 std::string_view whole_image(const char* image) {
-  if (header_of<std::uint32_t>(image) == kFatBinaryMagic) {
-    const auto header = header_of<FatBinaryHeader>(image);
+  if (header_of<std::uint32_t>(image) == fat_binary::kMagic) {
+    const auto header = header_of<fat_binary::Header>(image);
     return {image, header.header_bytes + header.body_bytes};
   }
   if (std::strncmp(image, ELFMAG, SELFMAG) != 0) return {image, std::strlen(image) + 1};
@@ -79,13 +72,13 @@ void CodeShelf::follow_handles(const recorder::DriverCall& call) {
     case CUPTI_DRIVER_TRACE_CBID_cuModuleLoadFatBinary:
     case CUPTI_DRIVER_TRACE_CBID_cuLibraryLoadData: {
       const auto& p = as<cuModuleLoadData_params>(call.parameters);
-      shelve(*p.module, p.image);
+      shelve(new_code(call, *p.module), p.image);
       break;
     }
     case CUPTI_DRIVER_TRACE_CBID_cuModuleLoad:
     case CUPTI_DRIVER_TRACE_CBID_cuLibraryLoadFromFile: {
       const auto& p = as<cuModuleLoad_params>(call.parameters);
-      codes_[numbers_[*p.module] = ++last_number_].copy = contents_of(p.fname);
+      new_code(call, *p.module).copy = contents_of(p.fname);
       break;
     }
     case CUPTI_DRIVER_TRACE_CBID_cuModuleGetFunction:
@@ -111,9 +104,13 @@ void CodeShelf::follow_handles(const recorder::DriverCall& call) {
   }
 }
 
-void CodeShelf::shelve(const void* handle, const void* image) {
+CodeShelf::Code& CodeShelf::new_code(const recorder::DriverCall& call, void* handle) {
+  numbers_[handle] = ++last_number_;
+  return codes_[last_number_] = {handle, std::string_view(call.name).starts_with("cuLibrary")};
+}
+
+void CodeShelf::shelve(Code& code, const void* image) {
   const auto* start = static_cast<const char*>(image);
-  Code& code = codes_[numbers_[handle] = ++last_number_];
   if (header_of<std::uint32_t>(start) == kWrapperMagic) {
     code.lasting = whole_image(header_of<Wrapper>(start).fat_binary);
   } else {
@@ -178,6 +175,23 @@ std::string CodeShelf::image(std::uint64_t number) {
   const auto code = codes_.find(number);
   if (code == codes_.end()) return {};
   return code->second.copy.empty() ? std::string(code->second.lasting) : code->second.copy;
+}
+
+void CodeShelf::look_up_variable(std::uint64_t number, const std::string& name) {
+  std::unique_lock guard(lock_);
+  const auto code = codes_.find(number);
+  if (code == codes_.end()) return;
+  void* handle = code->second.handle;
+  const bool is_a_library = code->second.is_a_library;
+  guard.unlock();
+  CUdeviceptr address = 0;
+  std::size_t bytes = 0;
+  const CUresult result =
+      is_a_library
+          ? DRIVER(cuLibraryGetGlobal)(&address, &bytes, static_cast<CUlibrary>(handle), name.c_str())
+          : DRIVER(cuModuleGetGlobal)(&address, &bytes, static_cast<CUmodule>(handle), name.c_str());
+  guard.lock();
+  if (result == CUDA_SUCCESS) add_variable(handle, name.c_str(), &address, &bytes);
 }
 
 std::vector<std::string> CodeShelf::variables(std::uint64_t number) {

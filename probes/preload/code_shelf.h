@@ -22,12 +22,17 @@ class CodeShelf {
   // A cubin, a fat binary or PTX. Empty once it has been unloaded.
   std::string image(std::uint64_t number);
 
-  // Each is a `lending::Variable`. Only those that the program has asked the driver for are known.
+  // Asks the driver for it, in the current context.
+  void look_up_variable(std::uint64_t number, const std::string& name);
+
+  // Each is a `lending::Variable`. Only those that the driver has been asked for are known.
   std::vector<std::string> variables(std::uint64_t number);
 
  private:
   struct Code {
-    std::string_view lasting;  // In the program's own file, where it stays while it is loaded.
+    void* handle = nullptr;
+    bool is_a_library = false;  // Otherwise a module.
+    std::string_view lasting;   // In the program's own file, where it stays while it is loaded.
     std::string copy;
   };
 
@@ -41,7 +46,8 @@ class CodeShelf {
 
   // The caller of each of these holds the lock.
   void follow_handles(const recorder::DriverCall& call);
-  void shelve(const void* handle, const void* image);
+  Code& new_code(const recorder::DriverCall& call, void* handle);
+  static void shelve(Code& code, const void* image);
   void derive(const void* handle, const void* from);
   void unload(const void* handle);
   void add_variable(const void* handle, const char* name, const CUdeviceptr* address,

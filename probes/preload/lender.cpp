@@ -113,6 +113,10 @@ bool Lender::answer(const Visit& visit, std::string_view question) {
       return book_ && send_list(socket, book_->launches_of(slice(question, sizeof request)));
     case Ask::kImage:
       return send_message(socket, shelf_.image(request.address));
+    case Ask::kLookUp:
+      if (const OwnCalls own; DRIVER(cuCtxSetCurrent)(visit.context) == CUDA_SUCCESS)
+        shelf_.look_up_variable(request.address, std::string(slice(question, sizeof request)));
+      return send_message(socket, {});
     case Ask::kVariables:
       return send_list(socket, shelf_.variables(request.address));
   }
@@ -121,8 +125,8 @@ bool Lender::answer(const Visit& visit, std::string_view question) {
 
 std::string Lender::read(const Visit& visit, const lending::Request& request) {
   if (shares_.is_on_the_host(request.address, request.bytes))
-    return {reinterpret_cast<const char*>(request.address),
-            request.bytes};  // NOLINT(performance-no-int-to-ptr)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is the host's memory.
+    return {reinterpret_cast<const char*>(request.address), request.bytes};
   if (visit.moment == Moment::kAtFault) return {};
   const OwnCalls own;
   std::string bytes(request.bytes, '\0');

@@ -10,8 +10,8 @@ namespace {
 
 using std::chrono::milliseconds;
 
-constexpr milliseconds kQuickestFault(2);  // From its launch to its wait's return, one took over 5 ms.
-constexpr milliseconds kDumpBegins(150);
+constexpr milliseconds kQuickestFault(2);  // From its launch to its wait's return, one takes about 5 ms.
+constexpr milliseconds kDumpBegins(200);
 constexpr milliseconds kLongestCheck(1000);
 constexpr milliseconds kLongestSpin(1);
 
@@ -43,9 +43,6 @@ bool StopCheck::waited(Clock::time_point began, std::uint32_t context) {
   if (is_answered(mark)) unchecked_wait_ = Clock::time_point();
   const Clock::time_point back = Clock::now();
   resting_until_ = back + kRest * (back - sent);
-  if (std::getenv("TRIAL_SAY"))
-    dprintf(2, "TRIAL check %.1f us, setup %.1f us, after %.1f us\n", double((back - sent).count()) / 1e3,
-            double((sent - now).count()) / 1e3, double((now - began).count()) / 1e3);
   return dump_has_begun_();
 }
 
@@ -62,17 +59,10 @@ const StopCheck::Mark& StopCheck::mark_of(std::uint32_t context) {
   // Only an event that takes the time has to reach the GPU from an idle stream.
   if (create_stream_(&mark.stream, CU_STREAM_NON_BLOCKING, kHighestPriority) == CUDA_SUCCESS)
     create_event_(&mark.event, CU_EVENT_DEFAULT);
-  if (std::getenv("TRIAL_NOP")) {
-    CUmodule module = nullptr;
-    DRIVER(cuModuleLoadData)(&module,
-                             ".version 6.0\n.target sm_70\n.address_size 64\n.visible .entry n(){ret;}");
-    DRIVER(cuModuleGetFunction)(&mark.trial, module, "n");
-  }
   return mark;
 }
 
 bool StopCheck::is_answered(const Mark& mark) const {
-  if (mark.trial) DRIVER(cuLaunchKernel)(mark.trial, 1, 1, 1, 1, 1, 1, 0, mark.stream, nullptr, nullptr);
   if (mark.event == nullptr || record_(mark.event, mark.stream) != CUDA_SUCCESS) return false;
   const auto is_over = [&] { return query_(mark.event) != CUDA_ERROR_NOT_READY || dump_has_begun_(); };
   const Clock::time_point end_of_spin = Clock::now() + kLongestSpin;

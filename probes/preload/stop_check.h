@@ -1,7 +1,7 @@
 // Asks a GPU whether a fault has stopped it, after a wait that has returned success.
 //
 // Where the driver writes dumps, a kernel whose very last store faults is reported as finished, and its dump
-// begins about 35 ms later. In between the GPU takes no new work, so a mark that comes back shows that it is
+// begins 35 to 80 ms later. In between the GPU takes no new work, so a mark that comes back shows that it is
 // well. Thread-safe.
 #pragma once
 
@@ -36,7 +36,6 @@ class StopCheck {
   struct Mark {
     CUstream stream = nullptr;
     CUevent event = nullptr;
-    CUfunction trial = nullptr;
   };
 
   const Mark& mark_of(std::uint32_t context);

@@ -11,6 +11,7 @@
 
 #include "contract/recording_format.h"
 #include "preload/context_ending.h"
+#include "preload/crash_net.h"
 #include "preload/dump_error.h"
 #include "preload/variables.h"
 #include "preload/waiting.h"
@@ -76,12 +77,14 @@ void Survival::watch() {
     const bool may_live = communicator_started() == AbortReason::kNone;
     if (may_live && !start_thread(end, this)) ending_ = Ending::kFailed;
     const std::optional<int> error = error_in_dump(save_dump(first));
+    spread_crash_net(folder_.c_str());
     stage_ = Stage::kSaved;
     comes_true(longest_stop_, [&] { return !is_stopped_; });
     if (!may_live) abort_for(communicator_started());
     if (!error) abort_for(AbortReason::kNone);  // It was asked for, of a process that hangs.
     if (!comes_true(kLongestEnding, [&] { return ending_ != Ending::kUnderWay; }) || ending_ != Ending::kDone)
       abort_for(AbortReason::kContextLived);
+    remove_crash_net();
     error_ = static_cast<CUresult>(*error);
     inlet_ = Descriptor(open(pipe_path_.c_str(), O_WRONLY | O_CLOEXEC));
     if (first) live::leave_marker(folder_.c_str(), *error, live::kSurvived);

@@ -16,24 +16,6 @@ constexpr std::uint64_t kPageBytes = std::uint64_t{2} << 20U;
 constexpr std::uint64_t kReservationBytes = std::uint64_t{32} << 20U;
 constexpr std::uint64_t kCopyBytes = std::uint64_t{4} << 20U;
 
-// Gives back what it has reserved, unless that is all of it.
-Step reserve_in_units(const LaunchCapture& capture, std::uint64_t unit) {
-  std::vector<MemorySpan> reserved;
-  for (const MemorySpan& span : joined_spans(capture.mapped, unit)) {
-    CUdeviceptr granted = 0;
-    const CUresult result = CU(cuMemAddressReserve, &granted, span.bytes, 0U, span.address.value, 0U);
-    if (result == CUDA_SUCCESS) reserved.push_back({{granted}, span.bytes});
-    if (result == CUDA_SUCCESS && granted == span.address.value) continue;
-    fmt::print(stderr, "TRIAL unit {} wanted {:#x} got {:#x} result {}\n", unit, span.address.value, granted,
-               int{result});
-    for (const MemorySpan& each : reserved) CU(cuMemAddressFree, each.address.value, each.bytes);
-    return Refused{fmt::format("its memory lay at {}, which a new process could not have",
-                               words::hex(span.address.value)),
-                   relaunch::kAddressesTaken};
-  }
-  return {};
-}
-
 Step map_pages(const MemorySpan& span) {
   const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                                        .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
@@ -66,10 +48,15 @@ Step attempt(std::string_view what, CUresult result) {
 }
 
 Step reserve_addresses(const LaunchCapture& capture) {
-  Step refused = reserve_in_units(capture, kReservationBytes);
-  if (refused) refused = reserve_in_units(capture, 16 * kReservationBytes);
-  if (refused) refused = reserve_in_units(capture, 128 * kReservationBytes);
-  return refused;
+  for (const MemorySpan& span : joined_spans(capture.mapped, kReservationBytes)) {
+    CUdeviceptr granted = 0;
+    const CUresult result = CU(cuMemAddressReserve, &granted, span.bytes, 0U, span.address.value, 0U);
+    if (result == CUDA_SUCCESS && granted == span.address.value) continue;
+    return Refused{fmt::format("its memory lay at {}, which a new process could not have",
+                               words::hex(span.address.value)),
+                   relaunch::kAddressesTaken};
+  }
+  return {};
 }
 
 Step restore_memory(const LaunchCapture& capture, CapturedData& data) {

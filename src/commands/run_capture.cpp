@@ -25,6 +25,15 @@ namespace {
 // next.
 constexpr int kTriesForAddresses = 4;
 
+// A dump names the thread, and takes about 40 microseconds for each thread that is running.
+bool dumps_quickly(const LaunchCapture& capture) {
+  constexpr double kMostThreads = 50'000;
+  double threads = 1;
+  for (std::size_t axis = 0; axis < 3; ++axis)
+    threads *= 1.0 * capture.grid.at(axis) * capture.block.at(axis);
+  return threads <= kMostThreads;
+}
+
 std::vector<Gpu> choose_gpus(const RunOptions& options, RelaunchEvidence& evidence) {
   const Node& node = evidence.survey.node;
   if (options.device != kEveryDevice)
@@ -65,12 +74,13 @@ class CaptureRunner {
 
  private:
   Result<Outcome> launch_once(const Gpu& gpu, const fs::path& folder) {
-    const ObservedChild program{.child = {.command = {installation::relauncher(), capture_},
-                                          .environment = case_environment(evidence_.survey.node, gpu),
-                                          .deadline = options_.timeout},
-                                .mode = gpu.mps ? Mode::trace : Mode::dump,
-                                .folder = folder,
-                                .sanitize = options_.sanitize};
+    const ObservedChild program{
+        .child = {.command = {installation::relauncher(), capture_},
+                  .environment = case_environment(evidence_.survey.node, gpu),
+                  .deadline = options_.timeout},
+        .mode = !gpu.mps && dumps_quickly(evidence_.capture) ? Mode::dump : Mode::trace,
+        .folder = folder,
+        .sanitize = options_.sanitize};
     for (int tries = 1;; ++tries) {
       const Result<std::vector<Outcome>> outcomes = run_observed_all({program});
       if (!outcomes) return outcomes.error();

@@ -36,6 +36,7 @@ enum class Ask : std::uint32_t {
   kBytes,       // One message with the `bytes` at `address`, or an empty one.
   kLaunches,    // A list of the remembered `Launch`es of the kernel whose name follows the request.
   kImage,       // One message with the code whose number is `address`.
+  kLookUp,      // An empty message, once that code's variable whose name follows is among its `Variable`s.
   kVariables,   // A list of that code's `Variable`s.
 };
 

@@ -19,8 +19,7 @@ inline constexpr const char* kPreloadRecordsVariable =
 inline constexpr const char* kBreadcrumbsVariable = "GPUDIAG_BREADCRUMBS";  // For the preloaded tap.
 inline constexpr const char* kGuardVariable = "GPUDIAG_GUARD_ALIGNMENT";
 inline constexpr const char* kPrintfVariable = "GPUDIAG_PRINTF_FIFO";
-inline constexpr const char* kAbortVariable =
-    "GPUDIAG_ABORT";  // An AbortReason. Unset, the tap stays out of it.
+inline constexpr const char* kAbortVariable = "GPUDIAG_ABORT";  // An AbortReason. Unset, the driver aborts.
 inline constexpr const char* kPreserveVariable = "GPUDIAG_PRESERVE_STATUS";
 inline constexpr const char* kSmallRingVariable = "GPUDIAG_SMALL_RING";
 inline constexpr const char* kNcclPluginVariable = "GPUDIAG_NCCL_PLUGIN";  // Its path.
@@ -31,7 +30,16 @@ inline constexpr const char* kWantedKernelVariable = "GPUDIAG_CAPTURE_KERNEL";
 inline constexpr const char* kWantedLaunchVariable = "GPUDIAG_CAPTURE_LAUNCH";  // Of that kernel, from 1.
 
 // Why a process is aborted at a fault, and does not live to see its error.
-enum class AbortReason : std::uint8_t { kNone, kDriver, kNccl, kNvshmem, kMpi, kNotArranged, kContextLived };
+enum class AbortReason : std::uint8_t {
+  kNone,
+  kDriver,
+  kNccl,
+  kNvshmem,
+  kMpi,
+  kNotArranged,
+  kContextLived,
+  kDriverCrashed
+};
 
 // The one branch of drivers on which a process was shown to outlive a dump safely, and its release of CUDA.
 inline constexpr std::string_view kProvedBranch = "580.";

@@ -70,6 +70,8 @@ TEST_F(ExecSurvival, aborts_where_it_is_not_safe_and_says_why) {
   expect_abort(survive("nccl start fault wait say=1"), "NCCL");
   set("STAND_IN_CONTEXT_LIVES", "1");
   expect_abort(survive("start fault wait say=1"), "could not be ended");
+  set("STAND_IN_CRASHES", "1");
+  expect_abort(survive("start fault wait say=1"), "the driver crashed");
   set("STAND_IN_CUDA", "13010");
   expect_abort(survive("start fault wait say=1"), "only on driver 580");
 }

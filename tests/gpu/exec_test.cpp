@@ -1,6 +1,7 @@
 // `exec` on a real driver. The tests of frameworks and launchers skip where those are not installed.
 #include "support/exec.h"
 #include "base/build_info.h"
+#include "base/words.h"
 #include "gpu/frameworks.h"
 
 namespace gpudiag::test {
@@ -49,6 +50,37 @@ TEST(Exec, lets_a_program_see_the_error_that_it_would_see_without_a_dump) {
   const Words program = {guest(), "survive", "load", "0", "1"};
   EXPECT_EQ(exec_and_live(program, {"--preserve-status"}).status, 75);
   EXPECT_EQ(exec({"--on-fault", "abort"}, program).out, "");
+}
+
+TEST(Exec, lets_no_wait_succeed_after_a_last_store) {
+  const Words program = {guest(), "survive", "store", "0", "4"};
+  const Execution ran = exec_and_live(program);
+  EXPECT_THAT(ran.out, Not(testing::ContainsRegex("(^|\n)0 "))) << ran.err;
+  EXPECT_EQ(ran.status, 134);
+  EXPECT_EQ(exec({"--on-fault", "abort"}, program).status, 134);
+}
+
+TEST(Soak, no_wait_succeeds_and_nothing_hangs_in_200_faults) {
+  const std::string script = R"(for turn in $(seq 10); do for kind in load store assert trap misaligned; do
+      for shape in '0 1' '0 4' '800 1' '800 4'; do "$0" survive $kind $shape; echo "ended $?"; done; done; done)";
+  const Execution ran = exec({"--no-values", "--evidence-limit", "1M"}, {"sh", "-c", script, guest()});
+  std::map<std::string, int> lines;
+  for (const std::string_view line : words::split(ran.out, '\n')) ++lines[std::string(line)];
+  lines.erase("");
+  const std::map<std::string, int> expected = {
+      {"700 700", 200}, {"710 710", 100}, {"716 716", 100}, {"719 719", 100}, {"ended 134", 200}};
+  EXPECT_EQ(lines, expected);
+}
+
+// The kernel goes on after its dump, and the driver may not outlive its next exception.
+TEST(Exec, gives_the_error_of_a_fault_that_repeats_or_says_why_not) {
+  for (const char* kind : {"misaligned-again", "assert-again"}) {
+    const Words program = {guest(), "survive", kind, "0", "1"};
+    const Execution ran = exec_and_live(program);
+    EXPECT_EQ(ran.status, 134) << ran.err;
+    if (ran.err.find("gpudiag aborted the process") != std::string::npos) continue;
+    EXPECT_EQ(ran.out, run_command(program).out) << ran.err;
+  }
 }
 
 TEST(Exec, warns_of_a_copy_that_failed_unnoticed) {

@@ -219,6 +219,11 @@ __global__ void read_askew(char* bytes) {
   *reinterpret_cast<int*>(bytes) = *reinterpret_cast<int*>(bytes + 9) + 1;
 }
 
+__global__ void read_askew_again(char* bytes) {
+  for (int i = 0; i < 100'000; ++i)
+    *reinterpret_cast<volatile int*>(bytes) += *reinterpret_cast<volatile int*>(bytes + 9);
+}
+
 // Faults in the way that `kind` names, with `queued` launches behind, and prints the error of each thread's
 // wait and copy.
 int survive(const std::string& kind, int queued, int thread_count) {
@@ -231,6 +236,8 @@ int survive(const std::string& kind, int queued, int thread_count) {
   if (kind == "assert") insist<<<1, 1, 0, stream>>>(1);
   if (kind == "trap") give_up<<<1, 1, 0, stream>>>();
   if (kind == "misaligned") read_askew<<<1, 1, 0, stream>>>(reinterpret_cast<char*>(values));
+  if (kind == "misaligned-again") read_askew_again<<<1, 1, 0, stream>>>(reinterpret_cast<char*>(values));
+  for (int i = 0; kind == "assert-again" && i < 3; ++i) insist<<<1, 1, 0, stream>>>(1);
   for (int i = 0; i < queued; ++i) spin<<<1, 1, 0, stream>>>(20'000);
   const auto wait = [&](int number) {
     float value = 0;

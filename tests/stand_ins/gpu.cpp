@@ -66,6 +66,8 @@ void write_dump() {
     static_cast<void>(std::fclose(file));
   }
   if (dump_aborts) std::abort();
+  if (setting("STAND_IN_CRASHES", 0) != 0)
+    *static_cast<volatile char*>(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) = 0;
   faulted = false;
 }
 

@@ -6,7 +6,7 @@
 #include "base/bytes.h"
 #include "base/words.h"
 #include "collect/held/reached_memory.h"
-
+#include "collect/held/variable_saving.h"
 #include "model/capture_folder.h"
 
 namespace gpudiag {
@@ -65,30 +65,6 @@ std::vector<MemorySpan> live_arrays(const Recording& recording, std::uint64_t la
   return arrays;
 }
 
-// After a fault they cannot be read, and what the host had copied into them stands in.
-Result<> save_variables(HeldProcess& process, std::uint64_t image, ReachedMemory& memory, PackedFile& data,
-                        LaunchCapture& capture) {
-  const Result<std::vector<std::string>> messages = process.ask_for_list({lending::Ask::kVariables, image});
-  if (!messages) return messages.error();
-  for (const std::string_view message : *messages) {
-    const auto variable = load<lending::Variable>(message);
-    const std::string name(slice(message, sizeof variable, variable.name_bytes));
-    const Result<std::string> value =
-        process.is_at_a_fault() ? std::string(slice(message, sizeof variable + name.size()))
-                                : process.ask({lending::Ask::kBytes, variable.address, variable.bytes});
-    if (!value) return value.error();
-    if (value->size() < variable.bytes) {
-      capture.left_out.push_back({fmt::format("the variable `{}`", name),
-                                  "it could not be read, and has only what the host had copied into it"});
-    }
-    if (value->empty()) continue;
-    capture.variables.push_back({name, process.is_at_a_fault() ? variable.first_copied : 0, value->size()});
-    memory.follow_pointers_in(*value);
-    data.add(*value);
-  }
-  return {};
-}
-
 LaunchCapture describe_booked(const Booked& booked) {
   const lending::Launch& head = booked.head;
   const auto if_set = [](auto value) {
@@ -130,7 +106,8 @@ Result<LaunchCapture> take_capture(HeldProcess& process, const std::optional<Rec
   ReachedMemory memory(process, arrays, limit_bytes);
   memory.follow_pointers_in(booked->buffer);
   data->add(booked->buffer);
-  if (const Result<> saved = save_variables(process, booked->head.image, memory, *data, capture); !saved)
+  if (const Result<> saved = save_variables(process, booked->head.image, *image, memory, *data, capture);
+      !saved)
     return saved.error();
   memory.save(*data, capture);
   code->add(*image);

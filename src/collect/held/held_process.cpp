@@ -77,8 +77,8 @@ Result<lending::Message> HeldProcess::exchange(lending::Request request, std::st
   return Error{"the process did not answer while it was held"};
 }
 
-Result<std::string> HeldProcess::ask(lending::Request request) {
-  Result<lending::Message> answer = exchange(request);
+Result<std::string> HeldProcess::ask(lending::Request request, std::string_view name) {
+  Result<lending::Message> answer = exchange(request, name);
   if (!answer) return answer.error();
   return std::move(answer->bytes);
 }

@@ -29,7 +29,7 @@ class HeldProcess {
   // The range may run through several blocks that touch.
   Result<std::string> read(std::uint64_t address, std::uint64_t bytes);
 
-  Result<std::string> ask(lending::Request request);
+  Result<std::string> ask(lending::Request request, std::string_view name = {});
   Result<std::vector<std::string>> ask_for_list(lending::Request request, std::string_view name = {});
 
  private:

@@ -73,7 +73,8 @@ std::vector<std::string> libraries_of(int pid) {
 }
 
 std::string name_of_reason(int reason) {
-  constexpr auto kNames = name_list("", "driver", "nccl", "nvshmem", "mpi", "not-arranged", "context-lived");
+  constexpr auto kNames =
+      name_list("", "driver", "nccl", "nvshmem", "mpi", "not-arranged", "context-lived", "driver-crashed");
   return std::string(reason >= 0 && reason < std::ssize(kNames) ? kNames.at(static_cast<std::size_t>(reason))
                                                                 : "");
 }

@@ -57,8 +57,7 @@ class RelaunchComparer {
     if (gpus_.empty() || unanswered != gpus_.end())
       refuse(gpus_.empty() ? evidence_.obstacle : unanswered->no_answer.value_or(""));
     std::erase_if(gpus_, [](const GpuResults& gpu) { return gpu.times == 0; });
-    if (!gpus_.empty())
-      evidence_.recorded&& evidence_.sanitizer.empty() ? judge_failure(result) : judge_results();
+    if (!gpus_.empty()) should_fail() ? judge_failure(result) : judge_results();
     for (const Claim& claim : diagnosis_.claims) {
       if (precedence_of(claim.status) < precedence_of(result.status)) result.status = claim.status;
     }
@@ -66,6 +65,8 @@ class RelaunchComparer {
   }
 
  private:
+  [[nodiscard]] bool should_fail() const { return evidence_.recorded && evidence_.sanitizer.empty(); }
+
   [[nodiscard]] Step step_of(const GpuResults& gpu) const {
     const std::string name = fmt::format("GPU {}", gpu.gpu.index);
     if (gpu.times == 0) return {name, Status::unknown, gpu.no_answer.value_or("")};
@@ -80,12 +81,11 @@ class RelaunchComparer {
               fmt::format("`{}` came back{}{}", gpu.same_failure->code,
                           times_text(gpu.as_recorded, gpu.times), whereabouts_of(*gpu.same_failure))};
     }
-    const bool should_fail = evidence_.recorded && evidence_.sanitizer.empty();
     const std::string results = gpu.results.size() == 1
                                     ? ", and gave the same results each time"
                                     : ", and gave " + words::counted(gpu.results.size(), "different result");
     return {
-        name, should_fail ? Status::fail : Status::pass,
+        name, should_fail() ? Status::fail : Status::pass,
         fmt::format("nothing failed{}{}", times_text(gpu.times, gpu.times), gpu.times > 1 ? results : "")};
   }
 

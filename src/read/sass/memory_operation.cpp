@@ -57,8 +57,10 @@ std::optional<MemoryOperation> atomic_operation(const Instruction& instruction, 
   const bool moved_bits = instruction.architecture() >= 100 && !reduction;
   MemoryOperation operation = basic(instruction, atomic, space);
   operation.wide_base = true;
-  if (instruction.bit(kHasUniform)) {
-    // Only the form with a descriptor and a pair of registers has been seen.
+  if (instruction.bit(kHasUniform) && instruction.architecture() < 80 && operation.base == kZeroRegister) {
+    operation.uniform = added_uniform(instruction, atomic);
+  } else if (instruction.bit(kHasUniform)) {
+    // Otherwise only the form with a descriptor and a pair of registers has been seen.
     const unsigned moved_descriptor = reduction ? 81 : 76;
     const bool descriptor = instruction.architecture() >= 80 &&
                             instruction.bit(instruction.architecture() >= 100 ? moved_descriptor : 71);
