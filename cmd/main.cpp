@@ -69,7 +69,7 @@ int run_command_line(int argc, char** argv) {
   gpudiag check                    is this node fit for work?
   gpudiag exec -- python train.py  diagnose your own program's first GPU failure
   gpudiag explain slurm-1234.out   find the root cause in a log, without a GPU
-  gpudiag run all --replay         see it diagnose twelve known failures
+  gpudiag run all --replay         see it diagnose sixteen known failures
 
 Exit status: 0 pass, 1 failure found, 2 bad usage or unreadable input, 3 could not tell.)");
   const auto add_printer = [&](const char* flag, std::string (*make)(const CLI::App&),

@@ -102,6 +102,7 @@ TEST_F(Sanitized, explains_the_error_that_the_program_then_prints) {
 TEST_F(Sanitized, passes_only_when_the_tool_has_checked_everything) {
   EXPECT_EQ(checked("sync", {"ERROR SUMMARY: 0 errors"}).saved.verdict.status, Status::pass);
   EXPECT_EQ(checked("sync", {}).saved.verdict.status, Status::unknown);
+  EXPECT_EQ(gpudiag({"explain", "--json", folder() / "log"}).report().verdict.status, Status::unknown);
   const Execution skipped =
       checked("race", {"Internal Sanitizer Error: it didn't track the launch",
                        "RACECHECK SUMMARY: 0 hazards displayed (0 errors, 0 warnings)"});

@@ -50,6 +50,11 @@ foreach(name interposer extension)
 endforeach()
 target_link_libraries(extension PRIVATE stand_in_driver)
 
+add_library(c10_cuda SHARED framework/allocator.cpp)
+compile_as_stand_in(c10_cuda)
+target_link_libraries(c10_cuda PRIVATE stand_in_driver)
+add_dependencies(stand_ins c10_cuda)
+
 # Two major versions of cuBLAS, whose symbols have versions as the real ones do, and a library that uses each.
 foreach(major 12 13)
   add_library(cublas_${major} SHARED cublas.cpp)
