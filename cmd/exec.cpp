@@ -67,6 +67,8 @@ Result<ExecOptions> options_from(const CLI::App& parser, const ExecFlags& flags)
     options.scan_output = flags.scan_output ? ExecOptions::Scan::always : ExecOptions::Scan::never;
   if (parser.count("--printf-fifo") != 0) options.printf_fifo_bytes = flags.printf_fifo_bytes;
   if (parser.count("--capture") == 0) return options;
+  if (parser.count("--capture-kernel") != 0 && flags.capture.kernel.empty())
+    return Error{"`--capture-kernel` needs a kernel's name"};
   const Result<CaptureOptions> capture = with_launch_number(flags.capture);
   if (!capture) return capture.error();
   options.capture = *capture;
@@ -172,7 +174,7 @@ After a GPU fault the program sees its error as usual, and ends by SIGABRT only 
 has started NCCL, NVSHMEM or MPI, or if the driver is not 580. In trace mode it is never aborted, but the report names
 only the launch, and no line, thread or address.
 
-The report goes to standard error. --output and --evidence take %h (host), %r (rank), %p (process), %j (job).
+The report goes to standard error. --output, --evidence and --capture take %h (host), %r (rank), %p (process), %j (job).
 
 Exit status: the program's, or 128+N for a signal (134 after a dump); 124 for a hang or a stall, 125 for gpudiag's own
 error, 126 or 127 when the program cannot be run. With --sanitize: 1 when that finds errors, 3 when it is not installed.)");

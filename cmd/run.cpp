@@ -6,12 +6,25 @@
 #include "terminal.h"
 
 namespace gpudiag::cmd {
+namespace {
+
+std::vector<std::filesystem::path> files_of_captures(const std::vector<std::string>& folders) {
+  std::vector<std::filesystem::path> files;
+  for (const std::filesystem::path folder : folders) {
+    std::error_code ignored;
+    if (std::filesystem::exists(folder / "capture.json", ignored))
+      files.insert(files.end(), std::filesystem::directory_iterator(folder, ignored), {});
+  }
+  return files;
+}
+
+}  // namespace
 
 Subcommand add_run(CLI::App& app, OutputOptions& output) {
   const auto options = std::make_shared<RunOptions>();
   const auto timeout = std::make_shared<std::string>("30s");
   CLI::App* parser =
-      app.add_subcommand("run", "Reproduce a known failure, name the guilty kernel, and prove the fix");
+      app.add_subcommand("run", "Reproduce a known failure, and prove the fix; or launch a capture again");
   parser->footer(R"(Examples:
   gpudiag run all                  every case, on GPU 0
   gpudiag run coef-table --json    one case, as JSON
@@ -58,6 +71,10 @@ For a capture, the exit status is 0 if it behaves as recorded, 1 if not, and 3 i
   return {parser, [options, timeout, &output](const auto& /*program*/) -> Result<int> {
             const Result<std::chrono::milliseconds> deadline = parse_duration("--timeout", *timeout);
             if (!deadline) return deadline.error();
+            if (const Result<> safe =
+                    check_not_replaced(expand_path(output.file), files_of_captures(options->cases));
+                !safe)
+              return safe.error();
             options->timeout = *deadline;
             options->evidence = expand_path(options->evidence);
             options->on_progress = progress_for(output);

@@ -18,12 +18,17 @@ constexpr std::size_t kMostLaunches = 4096;
 constexpr std::size_t kMostGraphNodes = 16'384;
 constexpr std::size_t kMostParameters = 8192;
 
-// A mangled name spells each part of a name with its length in front.
+// A mangled name spells each part of a name with its length in front. Parameters in `wanted` do not count.
 bool is_called(std::string_view kernel, std::string_view wanted) {
   if (wanted.empty() || kernel == wanted) return !wanted.empty();
-  const std::string_view last = wanted.substr(wanted.rfind(':') + 1);
-  return kernel.starts_with("_Z") &&
-         kernel.find(std::to_string(last.size()) + std::string(last)) != std::string_view::npos;
+  wanted = wanted.substr(0, wanted.find_first_of("(<"));
+  std::string spelt;
+  while (!wanted.empty()) {
+    const std::string_view part = wanted.substr(0, wanted.find("::"));
+    spelt += std::to_string(part.size()) + std::string(part);
+    wanted.remove_prefix(std::min(part.size() + 2, wanted.size()));
+  }
+  return kernel.starts_with("_Z") && !spelt.empty() && kernel.find(spelt) != std::string_view::npos;
 }
 
 void add_attributes(const DriverCall& call, lending::Launch& head) {

@@ -112,7 +112,9 @@ Result<Bundled> make_bundle(const BundleOptions& options) {
   }
   const std::deque<BundleFile> files = finished_files(*report, std::move(contents.items));
   bundled.values = quoted_values(files);
-  if (const Result<> written = write_bundle(options.output, files, contents.left_out, bundled.values);
+  const Readers readers = options.include_captures ? Readers::owner_only : Readers::as_before;
+  if (const Result<> written =
+          write_bundle(options.output, files, contents.left_out, bundled.values, readers);
       !written)
     return written.error();
   for (const BundleFile& file : files) bundled.included.push_back(file.name);

@@ -76,7 +76,9 @@ class Packer {
     if (file.within != FolderKind::plain && fs::is_symlink(path, code)) return Error{"it is a link"};
     if (type_of(path) == fs::file_type::directory) return take_folder(file);
     if (type_of(path) != fs::file_type::regular) return Error{"it is not a regular file"};
-    if (file.within == FolderKind::capture && path.filename() != capture_file::kReport) {
+    // A capture runs only with its report as it was written.
+    if (file.within == FolderKind::capture &&
+        (options_.include_captures || path.filename() != capture_file::kReport)) {
       if (!is_part_of(file.within, path)) return Error{"it is no part of the capture that it lies in"};
       if (options_.include_captures) return copy(path, "evidence" / file.name, untouched);
       return Error{"a capture holds the program's code and data, and `--include-captures` adds it"};

@@ -87,7 +87,10 @@ Result<> prepare_capture(CaptureOptions& capture) {
   const Result<fs::path> folder = expand_pattern(capture.folder.string());
   if (!folder) return folder.error();
   capture.folder = *folder;
-  return prepare_new_folder(capture.folder, "the capture's folder");
+  const bool was_there = is_there(capture.folder);
+  Result<> usable = prepare_new_folder(capture.folder, "the capture's folder");
+  if (!was_there) rmdir(capture.folder.c_str());  // It is made again when there is something to save.
+  return usable;
 }
 
 // Unless a folder was asked for, the first of the usual ones that has room for a dump, or else for anything.
@@ -429,7 +432,6 @@ Result<Executed> exec_program(const ExecOptions& given) {
   Execution execution(options, mode, *output, folder->path());
   Result<Executed> executed = execution.run();
   if (!execution.has_evidence()) folder->remove();
-  if (options.capture) rmdir(options.capture->folder.c_str());  // Only if it is empty.
   return executed;
 }
 

@@ -81,6 +81,7 @@ FileKind kind_of_file(std::string_view start, const fs::path& path) {
 FolderKind kind_of_folder(const fs::path& folder) {
   if (is_bundle_folder(folder)) return FolderKind::bundle;
   if (is_capture_folder(folder)) return FolderKind::capture;
+  if (is_there(folder / kRelaunchReport)) return FolderKind::relaunch;
   if (holds(folder, kManifestFile)) return FolderKind::run;
   if (is_there(folder / kCheckFile)) return FolderKind::check;
   if (is_there(folder / process_file::kProcess)) return FolderKind::process;
@@ -96,6 +97,8 @@ bool is_part_of(FolderKind kind, const fs::path& entry) {
     case FolderKind::capture:
       return name == capture_file::kLaunch || name == capture_file::kCode || name == capture_file::kData ||
              name == capture_file::kReport;
+    case FolderKind::relaunch:
+      return is_folder || name == kRelaunchReport;
     case FolderKind::run:
       return is_folder || name == kManifestFile || name == job_file::kReport;
     case FolderKind::check:

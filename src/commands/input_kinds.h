@@ -6,7 +6,7 @@
 namespace gpudiag {
 
 enum class FileKind { log, dump, recording, json, archive, flight_record, ras_json };
-enum class FolderKind { plain, capture, run, check, process, job, bundle };
+enum class FolderKind { plain, capture, relaunch, run, check, process, job, bundle };
 
 // By how it starts. Whatever is nothing else is taken for a log.
 FileKind kind_of_file(std::string_view start, const fs::path& path);

@@ -56,6 +56,8 @@ Result<ReadInput> read_folder(const fs::path& folder, const ExplainOptions& opti
                        "this capture is of a launch that raised no fault; `gpudiag run` launches it again"},
            .tool_version = std::string(tool_version())},
           false);
+    case FolderKind::relaunch:
+      return read_input({folder / kRelaunchReport, folder / kRelaunchReport}, options);
     case FolderKind::run: {
       Result<Manifest> manifest = read_manifest(folder);
       if (!manifest) return manifest.error();

@@ -159,7 +159,7 @@ Result<Report> run_replay(const RunOptions& options) {
 bool names_a_folder(const std::string& word) {
   const bool is_a_case =
       word == "all" || word == kToolchainCase || std::ranges::count(all_cases(), word, &Case::name) != 0;
-  return !is_a_case && (word.find('/') != std::string::npos || is_capture_folder(word));
+  return !is_a_case && (word.find('/') != std::string::npos || is_there(word));
 }
 
 Result<Report> run_folder(const RunOptions& options) {
@@ -171,7 +171,9 @@ Result<Report> run_folder(const RunOptions& options) {
     return file_error("read", folder, std::make_error_code(std::errc::no_such_file_or_directory));
   if (access(folder.c_str(), R_OK) != 0) return file_error("read", folder);
   if (!is_capture_folder(folder))
-    return Error{fmt::format("`{}` is no capture; `gpudiag exec --capture DIR` makes one", folder.string())};
+    return Error{fmt::format(
+        "`{}` is neither a case nor the folder of a capture; see `gpudiag list` and `gpudiag exec --capture`",
+        folder.string())};
   const Result<> valid = options.device == kEveryDevice ? Result<>() : check_device(options.device);
   return valid ? run_capture(folder, options) : valid.error();
 }

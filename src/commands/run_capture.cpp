@@ -45,7 +45,7 @@ std::vector<Gpu> choose_gpus(const RunOptions& options, RelaunchEvidence& eviden
     if (why.empty()) idle.push_back(node.gpus.at(static_cast<std::size_t>(load.gpu)));
     if (!why.empty()) evidence.gpus_passed_over.push_back({fmt::format("GPU {}", load.gpu), why, true});
   }
-  if (idle.empty() && !node.gpus.empty()) evidence.obstacle = "no GPU is idle and well";
+  if (idle.empty() && !node.gpus.empty()) evidence.obstacle = "no GPU is idle and ready for work";
   return idle;
 }
 
@@ -61,6 +61,7 @@ class CaptureRunner {
       const fs::path folder = folder_ / fmt::format("gpu-{}-launch-{}", gpu.index, time);
       const Result<Outcome> outcome = launch_once(gpu, folder);
       if (!outcome) return outcome.error();
+      if (InterruptionScope::interrupted()) break;
       evidence_.launches.push_back({gpu.index, read_process_folder(folder)});
       if (options_.sanitize) evidence_.launches.back().sanitizer = read_sanitizer_log(folder / kSanitizerLog);
       std::error_code ignored;
@@ -117,7 +118,8 @@ Result<Report> run_capture(const fs::path& folder, const RunOptions& options) {
                             .time = words::utc(words::unix_seconds()),
                             .capture = std::move(*capture),
                             .recorded = *recorded,
-                            .sanitizer = options.sanitize ? sanitizer_tool(*options.sanitize) : ""};
+                            .sanitizer = options.sanitize ? sanitizer_tool(*options.sanitize) : "",
+                            .tries_every_gpu = options.device == kEveryDevice};
   evidence.obstacle = why_not_alone(evidence.capture, options);
   if (!evidence.obstacle.empty()) return diagnose({.relaunch = std::move(evidence)});
 
@@ -140,7 +142,12 @@ Result<Report> run_capture(const fs::path& folder, const RunOptions& options) {
     if (const Result<> ran = runner.run_on(gpu); !ran) return ran.error();
   }
   options.on_progress("");
-  return diagnose({.relaunch = std::move(evidence)});
+  evidence.was_stopped = InterruptionScope::interrupted();
+  Report report = diagnose({.relaunch = std::move(evidence)});
+  report.command = "run";
+  const Result<> saved = write_file(kept / kRelaunchReport, render_json(report), Readers::owner_only);
+  if (!saved) spdlog::error("{}", printable(saved.error().message));
+  return report;
 }
 
 }  // namespace gpudiag

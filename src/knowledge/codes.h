@@ -74,7 +74,7 @@ inline constexpr Code kPortMissing{"port-missing", "fewer InfiniBand or RoCE por
 inline constexpr Code kPortError{"port-error", "an InfiniBand or RoCE port is down, slow or noisy"};
 inline constexpr Code kHostSetting{"host-setting", "a setting of the host or the container will slow or stop a job across nodes"};
 inline constexpr Code kNodeDiffers{"node-differs", "a node's driver, firmware or GPUs differ from those of its like"};
-inline constexpr Code kSuspectGpu{"suspect-gpu", "different programs fail on one GPU, while the others are well"};
+inline constexpr Code kSuspectGpu{"suspect-gpu", "different programs, or one captured launch, fail on one GPU and not on the others"};
 inline constexpr Code kNoReport{"no-report", "an expected node gave no report, or only an old one"};
 inline constexpr Code kCaseFailed{"case-failed", "a case did not behave as it is known to"};
 inline constexpr Code kIncomplete{"incomplete", "the run was interrupted, or evidence that it needs is missing"};

@@ -32,6 +32,7 @@ void fields(auto& field, Is<LaunchCapture> auto& capture) {
   field("left_out", capture.left_out);
   field("code_sha256", capture.code_sha256);
   field("data_sha256", capture.data_sha256);
+  field("report_sha256", capture.report_sha256);
   field("argument_bytes", capture.argument_bytes);
   field("variables", capture.variables);
   field("saved", capture.saved);
@@ -43,6 +44,14 @@ namespace {
 
 constexpr int kCaptureVersion = 1;
 constexpr const char* kCaptureVersionKey = "capture_version";
+
+constexpr const char* kOwnSumKey = "sha256";
+
+// Of all its other keys, in order and without spaces, so that it does not matter how the file is laid out.
+std::string own_sum_of(Json facts) {
+  facts.erase(kOwnSumKey);
+  return sha256(facts.dump());
+}
 
 Error damaged_capture(const fs::path& folder, std::string_view why) {
   return {fmt::format("the capture `{}` is damaged: {}; copy it again, as a whole", folder.string(), why)};
@@ -78,6 +87,7 @@ bool is_capture_folder(const fs::path& folder) {
 Result<> write_capture(const fs::path& folder, const LaunchCapture& capture) {
   OrderedJson json = {{kCaptureVersionKey, kCaptureVersion}};
   json.update(mapping::write(capture));
+  json[kOwnSumKey] = own_sum_of(Json::parse(json_text(json)));
   return write_file(folder / capture_file::kLaunch, json_text(json), Readers::owner_only);
 }
 
@@ -93,18 +103,21 @@ Result<LaunchCapture> read_capture(const fs::path& folder) {
   if (!capture) return damaged_capture(folder, capture.error().message);
   if (const std::optional<std::string_view> misfit = misfit_in(*capture))
     return damaged_capture(folder, *misfit);
+  if (json->value(kOwnSumKey, Json()) != own_sum_of(*json))
+    return damaged_capture(folder, fmt::format("`{}` does not match its checksum", capture_file::kLaunch));
   return capture;
 }
 
 Result<std::optional<Finding>> check_capture(const fs::path& folder, const LaunchCapture& capture) {
-  for (const auto& [name, sum] :
-       {std::pair(capture_file::kCode, capture.code_sha256), {capture_file::kData, capture.data_sha256}}) {
+  for (const auto& [name, sum] : {std::pair(capture_file::kCode, capture.code_sha256),
+                                  {capture_file::kData, capture.data_sha256},
+                                  {capture_file::kReport, capture.report_sha256}}) {
+    if (name == capture_file::kReport && !capture.has_failure) return std::optional<Finding>();
     const Result<MappedFile> file = MappedFile::open(folder / name);
     if (!file) return file.error();
     if (sha256(file->bytes()) != sum)
       return damaged_capture(folder, fmt::format("`{}` does not match its checksum", name));
   }
-  if (!capture.has_failure) return std::optional<Finding>();
   const Result<MappedFile> file = MappedFile::open(folder / capture_file::kReport);
   if (!file) return file.error();
   const Result<Report> report = parse_report(file->bytes());

@@ -13,6 +13,9 @@ inline constexpr std::string_view kData = "data.zst";
 inline constexpr std::string_view kReport = "report.json";  // Only of a launch that faulted.
 }  // namespace capture_file
 
+// In the evidence of `run DIR`: its report, which the folders of its launches alone would not give.
+inline constexpr std::string_view kRelaunchReport = "relaunch-report.json";
+
 // Even of one that is damaged.
 bool is_capture_folder(const fs::path& folder);
 

@@ -137,7 +137,8 @@ void keep_telling_calls(Communicator& communicator) {
   communicator.calls = telling_calls(communicator.calls);
 }
 
-std::uint32_t add_site(Stack site, Activity& activity) {
+std::optional<std::uint32_t> add_site(Stack site, Activity& activity) {
+  if (site.empty()) return std::nullopt;
   const auto own = std::ranges::find_if_not(site, is_python_library, &SourceFrame::file);
   if (own != site.end()) {
     site.erase(std::next(own, std::min<std::ptrdiff_t>(site.end() - own, 2)), site.end());

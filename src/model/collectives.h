@@ -32,8 +32,9 @@ bool is_private_group(std::string_view id);
 
 // Keeps the calls that can explain a hang, so that a job takes bounded memory for each rank.
 void keep_telling_calls(Communicator& communicator);
-// Returns its place among the sites. Of its frames, the innermost and the user's first two are kept.
-std::uint32_t add_site(Stack site, Activity& activity);
+// Returns its place among the sites, unless it is empty. Of its frames, the innermost and the user's first
+// two are kept.
+std::optional<std::uint32_t> add_site(Stack site, Activity& activity);
 
 // What PyTorch's watchdog printed of a rank, or what its Flight Recorder saved. Ranks within its
 // communicators are the job's ranks.

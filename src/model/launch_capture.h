@@ -49,6 +49,7 @@ struct LaunchCapture {
   std::vector<Gap> left_out;
   std::string code_sha256;
   std::string data_sha256;
+  std::string report_sha256;
 };
 
 // One process that launched a capture.
@@ -65,7 +66,9 @@ struct RelaunchEvidence {
   std::optional<Finding> recorded;
   NodeSurvey survey;
   std::string sanitizer;  // Its tool, where one was asked for.
-  std::string obstacle;   // Why nothing was launched.
+  bool tries_every_gpu = false;
+  bool was_stopped = false;
+  std::string obstacle;  // Why nothing was launched.
   std::vector<Gap> gpus_passed_over;
   std::vector<Relaunch> launches;
 };

@@ -97,12 +97,51 @@ TEST_F(CapturedLaunch, failure_that_stays_away_clears_nobody) {
 
 TEST_F(CapturedLaunch, failure_on_every_gpu_is_the_programs_and_on_one_the_cards) {
   capture("start fault wait");
-  EXPECT_THAT(again("--device all").report().verdict.summary, HasSubstr("so it is the program's"));
+  EXPECT_THAT(again("--device all").report().verdict.summary,
+              HasSubstr("on each of 2 GPUs, so it is the program's"));
   set("STAND_IN_SOUND_GPUS", "0");
   EXPECT_EQ(again("--device all").report().verdict.blame, Blame::undetermined);  // Once may be chance.
-  const Report report = again("--device all --repeat 3").report();
+  const Report report = again("--device all --repeat 3 --evidence $F/kept").report();
+  EXPECT_EQ(shell("$G explain --json $F/kept").report().verdict.summary, report.verdict.summary);
+  EXPECT_EQ(report.cases.at(0).steps.at(0).status, Status::pass);
+  EXPECT_EQ(report.cases.at(0).steps.at(1).status, Status::fail);
   EXPECT_EQ(report.verdict.blame, Blame::hardware);
   EXPECT_EQ(report.findings.at(0).gpu, report.node.value().gpus.at(1).uuid);
+}
+
+TEST_F(CapturedLaunch, health_of_the_gpu_counts) {
+  capture("start fault wait");
+  set("STAND_IN_NVML", "ecc_uncorrected=2");
+  EXPECT_EQ(again("--device all").report().verdict.status, Status::warn);
+  set("STAND_IN_NVML", std::nullopt);
+  set("STAND_IN_DUMP", "");
+  set("STAND_IN_FAULT_ERROR", "214");
+  EXPECT_EQ(again().report().verdict.blame, Blame::hardware);
+}
+
+TEST_F(CapturedLaunch, run_that_is_stopped_does_not_pass) {
+  capture("start fault wait");
+  const Ran ran = shell("timeout --foreground --preserve-status -s INT 1 $G run $F/bug --repeat 1000 --json");
+  EXPECT_EQ(ran.status, 3);
+  EXPECT_THAT(ran.report().verdict.summary, HasSubstr("the run was stopped"));
+}
+
+TEST_F(CapturedLaunch, folder_is_safe_from_other_ranks_and_from_a_report) {
+  const Ran ran = shell(R"($G exec --capture $F/bug sh -c '$G exec --capture $F/bug $P start good wait
+                           $P start fault wait')");
+  EXPECT_TRUE(facts().has_failure) << ran.err;
+  EXPECT_EQ(again("--output $F/bug/report.json").status, 2);
+  EXPECT_EQ(again().status, 0);
+  shell("mkdir $F/mine; $G exec --capture $F/mine true");
+  EXPECT_TRUE(is_there(folder() / "mine"));
+}
+
+TEST_F(CapturedLaunch, kernel_is_chosen_by_its_whole_name) {
+  EXPECT_EQ(capture("start good wait", {"--capture-kernel", "other::bad_load"}).saved.verdict.status,
+            Status::warn);
+  const Execution ran = capture("start good fault wait", {"--capture-kernel", "bad_load(float*, int)"});
+  EXPECT_FALSE(facts().has_failure);
+  EXPECT_THAT(ran.err, HasSubstr("the launch that `--capture-kernel` chose is another"));
 }
 
 TEST_F(CapturedLaunch, launch_that_cannot_be_made_here_is_refused_by_name) {
@@ -112,7 +151,9 @@ TEST_F(CapturedLaunch, launch_that_cannot_be_made_here_is_refused_by_name) {
   EXPECT_EQ(foreign.status, 3);
   EXPECT_THAT(foreign.out,
               HasSubstr("kernel `bad_load` could not be launched again: its code is for another GPU"));
-  shell("sed -i s/_Z8bad_loadPfPKfil/ncclDevKernel_Broadcast/ $F/bug/capture.json");
+  LaunchCapture collective = facts();
+  collective.kernel = "ncclDevKernel_Broadcast";
+  ASSERT_TRUE(write_capture(saved(), collective));
   EXPECT_THAT(again().out,
               HasSubstr("`ncclDevKernel_Broadcast` could not be launched again: it is a collective's"));
 }
@@ -130,6 +171,10 @@ TEST_F(CapturedLaunch, damage_is_refused_with_the_reason) {
   EXPECT_THAT(after("rm report.json"), HasSubstr("report.json"));
   EXPECT_THAT(after("truncate -s 100 capture.json"), HasSubstr("capture.json"));
   EXPECT_THAT(after(R"(sed -i 's/_version": 1/_version": 2/' capture.json)"), HasSubstr("version 2"));
+  EXPECT_THAT(after("sed -i s/saved/lost/ capture.json"),
+              HasSubstr("`capture.json` does not match its checksum"));
+  EXPECT_THAT(after("sed -i s/illegal/legal/ report.json"),
+              HasSubstr("`report.json` does not match its checksum"));
   EXPECT_THAT(after("sed -i s/mapped/lost/ capture.json"), HasSubstr("lies outside its allocations"));
 }
 

@@ -1,6 +1,6 @@
 // What `exec` kept of real programs on a GPU, against what is known to be wrong with each.
 // tests/fixtures/jobs/README.md says where they are from.
-#include "support/command.h"
+#include "support/exec.h"
 
 namespace gpudiag::test {
 namespace {
@@ -43,7 +43,7 @@ TEST_F(RealJob, that_hangs_has_rank_1_and_its_line_named) {
     const Finding finding = root(hang.name);
     EXPECT_EQ(finding.code, hang.code) << hang.name;
     EXPECT_EQ(finding.rank, 1) << hang.name;
-    EXPECT_THAT(finding.source.at(0).text, HasSubstr(hang.line)) << hang.name;
+    EXPECT_THAT(texts_of(finding.source), Contains(HasSubstr(hang.line))) << hang.name;
   }
 }
 

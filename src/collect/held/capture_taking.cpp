@@ -7,7 +7,9 @@
 #include "base/words.h"
 #include "collect/held/reached_memory.h"
 #include "collect/held/variable_saving.h"
+#include "collect/preparation.h"
 #include "model/capture_folder.h"
+#include "model/launch_progress.h"
 
 namespace gpudiag {
 namespace {
@@ -49,8 +51,7 @@ Result<Booked> find_booked(HeldProcess& process, const GuiltyLaunch* guilty) {
     if (Booked booked = booked_in(*message); guilty == nullptr || is_the_guilty_one(booked, *guilty))
       return booked;
   }
-  return Error{
-      "the host did not make that launch, or it is not among the last 4,096; a driver before 550 lists none"};
+  return Error{"the host did not make that launch, or it is not among the last 4,096"};
 }
 
 // A mapping is left out, since it may be only one page of an array.
@@ -90,10 +91,15 @@ Result<LaunchCapture> take_capture(HeldProcess& process, const std::optional<Rec
                                    std::uint64_t limit_bytes) {
   const Result<Booked> booked = find_booked(process, guilty);
   if (!booked) return booked.error();
+  if (is_collective(booked->kernel))
+    return Error{"a collective's kernel cannot be launched without the other ranks"};
   const Result<std::string> image = process.ask({lending::Ask::kImage, booked->head.image});
   if (!image) return image.error();
   if (image->empty()) return Error{"the kernel's code was loaded in a way that gpudiag does not see"};
 
+  if (is_capture_folder(folder))
+    return Error{"another process has saved its launch there; with `%r` in the name, each rank has a folder"};
+  if (const Result<> made = prepare_new_folder(folder, "the capture's folder"); !made) return made.error();
   Result<PackedFile> code = PackedFile::create(folder / capture_file::kCode);
   Result<PackedFile> data = code ? PackedFile::create(folder / capture_file::kData) : code.error();
   if (!data) return data.error();

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/sha256.h"
 #include "collect/held/capture_taking.h"
 #include "collect/held/index_reading.h"
 #include "model/capture_folder.h"
@@ -42,16 +43,29 @@ void HeldVisits::visit(std::optional<HeldProcess> held, Watched& process) {
   const bool has_failed =
       taken_ && guilty && taken_->pid == process.pid &&
       (is_the_first || (guilty->launch != nullptr && guilty->launch->number == taken_->launch));
+  if (taken_ && is_at_a_fault && !has_failed && !wanted_.value().kernel.empty())
+    job_.gaps.push_back(
+        {"a capture of the fault", "the launch that `--capture-kernel` chose is another", true});
   if (!has_failed) return;
   seen.witnessed = process.witnessed;
   if (const Result<> added = add_diagnosis(std::move(seen)); !added) give_up(added.error().message);
 }
 
+std::string HeldVisits::why_nothing_to_capture(const HeldProcess& held, const ProcessEvidence& seen,
+                                               bool knows_the_launch) const {
+  if (seen.recording && !seen.recording->has_arguments)
+    return "a driver before 550 cannot say where a kernel's arguments lie";
+  if (!held.is_at_a_fault() || knows_the_launch) return {};
+  if (seen.dump) return "the dump does not single out one launch; `--mode trace` may";
+  return job_.program.mode == Mode::dump
+             ? "the driver wrote no dump, and no one launch is known to be guilty; `--mode trace` needs none"
+             : "no one kernel is known to be guilty; `--mode dump` names it, even in a graph";
+}
+
 void HeldVisits::capture(HeldProcess& held, const ProcessEvidence& seen,
                          const std::optional<GuiltyLaunch>& guilty) {
-  if (held.is_at_a_fault() && !guilty) {
-    give_up(seen.dump ? "the dump does not single out one launch; `--mode trace` may"
-                      : "no one kernel is known to be guilty; `--mode dump` names it, even in a graph");
+  if (const std::string why = why_nothing_to_capture(held, seen, guilty.has_value()); !why.empty()) {
+    give_up(why);
     return;
   }
   const CaptureOptions& wanted = wanted_.value();
@@ -75,9 +89,10 @@ Result<> HeldVisits::add_diagnosis(ProcessEvidence seen) {
   seen.witnessed.dumps_on = job_.program.mode == Mode::dump;
   const Report report = keeping_.rules.report({.evidence = with_host_lines(std::move(seen))});
   LaunchCapture& capture = taken_.value().capture;
+  const std::string json = render_json(report);
   capture.has_failure = !report.findings.empty();
-  const Result<> written =
-      write_file(folder / capture_file::kReport, render_json(report), Readers::owner_only);
+  capture.report_sha256 = sha256(json);
+  const Result<> written = write_file(folder / capture_file::kReport, json, Readers::owner_only);
   return written ? write_capture(folder, capture) : written;
 }
 

@@ -25,6 +25,8 @@ class HeldVisits {
   };
 
   void visit(std::optional<HeldProcess> held, Watched& process);
+  [[nodiscard]] std::string why_nothing_to_capture(const HeldProcess& held, const ProcessEvidence& seen,
+                                                   bool knows_the_launch) const;
   void capture(HeldProcess& held, const ProcessEvidence& seen, const std::optional<GuiltyLaunch>& guilty);
   Result<> add_diagnosis(ProcessEvidence seen);
   void give_up(const std::string& why);

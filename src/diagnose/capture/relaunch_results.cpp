@@ -54,6 +54,13 @@ std::optional<std::string> last_words(const ProcessEvidence& process, std::strin
   return process.error_tail.back().substr(start.size());
 }
 
+std::string why_no_answer(const Relaunch& launch, const Outcome& outcome, bool was_checked) {
+  if (launch.sanitizer && outcome.exit_status == relaunch::kFaulted)
+    return "it faulted before that check was done; `--sanitize memory` shows where";
+  return was_checked ? "its process " + words::ending(outcome)
+                     : "compute-sanitizer did not get to the end of its checks";
+}
+
 void add_relaunch(const Relaunch& launch, const std::optional<Finding>& recorded, GpuResults& results) {
   const Outcome outcome = launch.process.outcome.value_or(Outcome{.ending = Outcome::Ending::interrupted});
   results.seconds += outcome.seconds;
@@ -63,9 +70,7 @@ void add_relaunch(const Relaunch& launch, const std::optional<Finding>& recorded
   const bool was_checked = !launch.sanitizer || (launch.sanitizer->gaps.empty() &&
                                                  findings_of_sanitizer(*launch.sanitizer).empty());
   if (failures.empty() && !(digest && outcome.succeeded() && was_checked)) {
-    results.no_answer =
-        refusal.value_or(was_checked ? "its process " + words::ending(outcome)
-                                     : "compute-sanitizer did not get to the end of its checks");
+    results.no_answer = refusal.value_or(why_no_answer(launch, outcome, was_checked));
     return;
   }
   ++results.times;

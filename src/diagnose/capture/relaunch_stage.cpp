@@ -7,6 +7,7 @@
 #include "base/words.h"
 #include "diagnose/capture/relaunch_results.h"
 #include "diagnose/health/node_rules.h"
+#include "diagnose/health/passive_signs.h"
 #include "diagnose/process/launch_facts.h"
 #include "diagnose/verdict.h"
 #include "knowledge/codes.h"
@@ -54,10 +55,17 @@ class RelaunchComparer {
     }
     const auto unanswered =
         std::ranges::find_if(gpus_, [](const GpuResults& gpu) { return gpu.no_answer.has_value(); });
-    if (gpus_.empty() || unanswered != gpus_.end())
+    if (evidence_.was_stopped) {
+      claim({.code = code::kIncomplete,
+             .message = fmt::format("the run was stopped after {} had been launched {}", kernel_,
+                                    words::counted(total(&GpuResults::times), "time"))});
+    } else if (gpus_.empty() || unanswered != gpus_.end()) {
       refuse(gpus_.empty() ? evidence_.obstacle : unanswered->no_answer.value_or(""));
+    }
     std::erase_if(gpus_, [](const GpuResults& gpu) { return gpu.times == 0; });
     if (!gpus_.empty()) should_fail() ? judge_failure(result) : judge_results();
+    mark_the_blamed_gpu(result.steps);
+    add_claims();
     for (const Claim& claim : diagnosis_.claims) {
       if (precedence_of(claim.status) < precedence_of(result.status)) result.status = claim.status;
     }
@@ -65,10 +73,34 @@ class RelaunchComparer {
   }
 
  private:
-  [[nodiscard]] bool should_fail() const { return evidence_.recorded && evidence_.sanitizer.empty(); }
+  // What the sanitizer reports is the answer by itself.
+  [[nodiscard]] bool should_fail() const {
+    return evidence_.recorded &&
+           (evidence_.sanitizer.empty() || total(&GpuResults::clean) == total(&GpuResults::times));
+  }
+
+  static std::string step_name(const GpuResults& gpu) { return fmt::format("GPU {}", gpu.gpu.index); }
+
+  // Otherwise the card to take out of service would be the one that passes, for failing as recorded.
+  void mark_the_blamed_gpu(std::vector<Step>& steps) const {
+    for (Step& step : steps) {
+      if (!blamed_.empty() && step.status != Status::unknown)
+        step.status = step.name == blamed_ ? Status::fail : Status::pass;
+    }
+  }
+
+  void add_claims() {
+    std::vector<std::string> used;
+    used.reserve(gpus_.size());
+    for (const GpuResults& gpu : gpus_) used.push_back(gpu.gpu.uuid);
+    PassiveResults passive = add_passive_signs(evidence_.survey, used, findings_);
+    diagnosis_.report.checks = std::move(passive.checks);
+    std::ranges::move(passive.warnings, std::back_inserter(findings_));
+    for (Finding& finding : findings_) diagnosis_.claims.push_back(claim_of(std::move(finding)));
+  }
 
   [[nodiscard]] Step step_of(const GpuResults& gpu) const {
-    const std::string name = fmt::format("GPU {}", gpu.gpu.index);
+    const std::string name = step_name(gpu);
     if (gpu.times == 0) return {name, Status::unknown, gpu.no_answer.value_or("")};
     if (!gpu.other_failures.empty()) {
       const Finding& other = gpu.other_failures[0];
@@ -92,7 +124,7 @@ class RelaunchComparer {
   void claim(Finding finding, const GpuResults* gpu = nullptr) {
     finding.host = evidence_.survey.node.host;
     if (gpu != nullptr) finding.gpu = gpu->gpu.uuid;
-    diagnosis_.claims.push_back(claim_of(std::move(finding)));
+    findings_.push_back(std::move(finding));
   }
 
   void refuse(const std::string& why) {
@@ -101,8 +133,7 @@ class RelaunchComparer {
       claim(std::move(*obstacle));
     } else {
       claim({.code = code::kIncomplete,
-             .message = fmt::format("{} could not be launched again: {}", kernel_,
-                                    why.empty() ? "the run was stopped" : why)});
+             .message = fmt::format("{} could not be launched again: {}", kernel_, why)});
     }
   }
 
@@ -117,6 +148,7 @@ class RelaunchComparer {
   }
 
   void blame_the_gpu(const GpuResults& gpu, const std::string& deed) {
+    blamed_ = step_name(gpu);
     claim({.code = code::kSuspectGpu,
            .blame = Blame::hardware,
            .confidence = Confidence::likely,
@@ -154,32 +186,50 @@ class RelaunchComparer {
     return sum;
   }
 
+  [[nodiscard]] std::string whose_problem() const {
+    if (gpus_.size() > 1)
+      return fmt::format("it does so on each of {} GPUs, so it is the program's", gpus_.size());
+    return evidence_.tries_every_gpu ? "one GPU alone cannot show that it is not the card's"
+                                     : "to rule out this one GPU, try others with `--device all`";
+  }
+
+  [[nodiscard]] Finding stayed_away(const Finding& recorded, std::size_t again, std::size_t times) const {
+    const std::string how = again == 0 ? "did not come back" : "came back only" + times_text(again, times);
+    const bool failed_otherwise = total(&GpuResults::clean) + again != times;
+    Finding finding{
+        .code = code::kCaseFailed,
+        .message = fmt::format("the recorded `{}` of {} {}{}", recorded.code, kernel_, how,
+                               failed_otherwise ? "; it failed in another way, or at another line" : ""),
+        .notes = {"that does not clear the kernel: it may race, it may depend on state that was not "
+                  "captured, or the GPU that it first ran on may be at fault"}};
+    if (!evidence_.capture.left_out.empty())
+      finding.notes.emplace(finding.notes.begin(),
+                            "some of its memory is not in the capture, which may well be why");
+    if (!evidence_.tries_every_gpu) finding.help.emplace_back("try `--repeat 20 --device all`");
+    if (evidence_.sanitizer.empty()) finding.help.emplace_back("to look for a race, try `--sanitize race`");
+    if (evidence_.capture.is_from_the_fault)
+      finding.help.emplace_back(
+          "if the kernel overwrites its own input, capture it before it runs, with `--capture-kernel`");
+    return finding;
+  }
+
   void judge_failure(CaseResult& result) {
     const Finding& recorded = evidence_.recorded.value();
     const std::size_t times = total(&GpuResults::times);
     const std::size_t again = total(&GpuResults::as_recorded);
     if (again != 0) result.findings = {recorded};
     if (again == times) {
-      diagnosis_.assurance =
-          fmt::format("the recorded `{}` came back{}; {}", recorded.code, times_text(again, times),
-                      gpus_.size() > 1 ? "it does so on every GPU, so it is the program's"
-                                       : "to rule out this one GPU, try others with `--device all`");
+      diagnosis_.assurance = fmt::format("the recorded `{}` came back{}; {}", recorded.code,
+                                         times_text(again, times), whose_problem());
       return;
     }
     if (blame_a_lone_failing_gpu()) return;
-    Finding finding{
-        .code = code::kCaseFailed,
-        .message =
-            fmt::format("the recorded `{}` of {} {}", recorded.code, kernel_,
-                        again == 0 ? "did not come back" : "came back only" + times_text(again, times)),
-        .notes = {"that does not clear the kernel: it may race, it may depend on state that was not "
-                  "captured, or the GPU that it first ran on may be at fault"},
-        .help = {"try `--repeat 20 --device all`, and `--sanitize race`"}};
-    if (evidence_.capture.is_from_the_fault)
-      finding.help.emplace_back(
-          "if the kernel overwrites its own input, capture it before it runs, with `--capture-kernel`");
-    claim(std::move(finding));
     claim_other_failures();
+    const auto first_of_the_programs = std::ranges::find_if(
+        findings_, [](const Finding& finding) { return finding.blame != Blame::hardware; });
+    Finding finding = stayed_away(recorded, again, times);
+    finding.host = evidence_.survey.node.host;
+    findings_.insert(first_of_the_programs, std::move(finding));
   }
 
   void judge_results() {
@@ -228,6 +278,8 @@ class RelaunchComparer {
   Diagnosis& diagnosis_;
   std::string kernel_;
   std::vector<GpuResults> gpus_;
+  std::vector<Finding> findings_;
+  std::string blamed_;  // The name of that GPU's step.
 };
 
 }  // namespace

@@ -130,7 +130,7 @@ std::vector<RankRecord> WatchdogLines::records(const std::string& file) const {
           by_id[rank.its_group.value_or(rank.place_in_group == number ? "0" : private_group("?", number))];
       communicator.collectives = std::max(communicator.collectives, rank.timed_out->number.value_or(0));
       communicator.calls = {*rank.timed_out};
-      if (!rank.stack.empty()) communicator.calls[0].site = add_site(rank.stack, activity);
+      communicator.calls[0].site = add_site(rank.stack, activity);
     }
     for (auto& [id, communicator] : by_id) {
       communicator.id = shared_names_.contains(id) ? private_group(id, number) : id;

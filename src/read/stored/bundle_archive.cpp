@@ -47,12 +47,12 @@ std::string problem_of(const Archive& handle) {
   return text != nullptr ? text : "no detail";
 }
 
-bool add_file(const Archive& writer, const BundleFile& file) {
+bool add_file(const Archive& writer, const BundleFile& file, Readers readers) {
   const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(),
                                                                        archive_entry_free);
   archive_entry_set_pathname(entry.get(), (std::string(kFolder) + file.name).c_str());
   archive_entry_set_size(entry.get(), std::ssize(file.bytes));
-  archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
+  archive_entry_set_mode(entry.get(), AE_IFREG | (readers == Readers::owner_only ? 0600 : 0644));
   archive_entry_set_mtime(entry.get(), std::time(nullptr), 0);
   return archive_write_header(writer.get(), entry.get()) >= ARCHIVE_WARN &&
          archive_write_data(writer.get(), file.bytes.data(), file.bytes.size()) == std::ssize(file.bytes);
@@ -117,7 +117,8 @@ Result<Contents> contents_of(InputStream& stream) {
 }  // namespace
 
 Result<> write_bundle(const fs::path& path, const std::deque<BundleFile>& files,
-                      const std::vector<Gap>& left_out, const std::vector<std::string>& values) {
+                      const std::vector<Gap>& left_out, const std::vector<std::string>& values,
+                      Readers readers) {
   BundleManifest manifest{.left_out = left_out, .values = values};
   for (const BundleFile& file : files)
     manifest.files.push_back({file.name, file.bytes.size(), sha256(file.bytes)});
@@ -132,10 +133,11 @@ Result<> write_bundle(const fs::path& path, const std::deque<BundleFile>& files,
   archive_write_set_bytes_in_last_block(writer.get(), 1);
   const bool written =
       archive_write_open(writer.get(), &packed, nullptr, append, nullptr) == ARCHIVE_OK &&
-      add_file(writer, {std::string(kBundleManifest), json_text(mapping::write(manifest))}) &&
-      std::ranges::all_of(files, [&](const BundleFile& file) { return add_file(writer, file); }) &&
+      add_file(writer, {std::string(kBundleManifest), json_text(mapping::write(manifest))}, readers) &&
+      std::ranges::all_of(files, [&](const BundleFile& file) { return add_file(writer, file, readers); }) &&
       archive_write_close(writer.get()) == ARCHIVE_OK;
-  return written ? write_file(path, packed) : Error{"cannot make the archive: " + problem_of(writer)};
+  return written ? write_file(path, packed, readers)
+                 : Error{"cannot make the archive: " + problem_of(writer)};
 }
 
 bool is_tar(std::string_view start) {

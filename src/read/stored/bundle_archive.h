@@ -20,7 +20,8 @@ struct BundleFile {
 
 // Adds the manifest.
 Result<> write_bundle(const fs::path& path, const std::deque<BundleFile>& files,
-                      const std::vector<Gap>& left_out, const std::vector<std::string>& values);
+                      const std::vector<Gap>& left_out, const std::vector<std::string>& values,
+                      Readers readers);
 
 bool is_tar(std::string_view start);
 
