@@ -45,10 +45,4 @@ void spread_crash_net(const char* live_folder) {
   sigaction(SIGSEGV, &action, &programs_action);
 }
 
-void remove_crash_net() {
-  struct sigaction action{};
-  if (sigaction(SIGSEGV, nullptr, &action) == 0 && action.sa_sigaction == on_crash)
-    sigaction(SIGSEGV, &programs_action, nullptr);
-}
-
 }  // namespace gpudiag::preload

@@ -14,6 +14,7 @@ constexpr milliseconds kQuickestFault(2);  // From its launch to its wait's retu
 constexpr milliseconds kDumpBegins(200);
 constexpr milliseconds kLongestCheck(1000);
 constexpr milliseconds kLongestSpin(1);
+constexpr int kMostTries = 3;
 
 // A mark can queue behind the program's own work. Resting this many times as long as a check took bounds
 // what checks can cost the program.
@@ -40,7 +41,14 @@ bool StopCheck::waited(Clock::time_point began, std::uint32_t context) {
   guard.lock();
   const Mark& mark = mark_of(context);
   const Clock::time_point sent = Clock::now();
-  if (is_answered(mark)) unchecked_wait_ = Clock::time_point();
+  // On a GPU that is shared, a mark can get through before the fault has been noticed.
+  for (int tries = 0; tries < kMostTries && !dump_has_begun_(); ++tries) {
+    const Clock::time_point start = Clock::now();
+    if (!is_answered(mark)) break;
+    if (Clock::now() - start >= kLongestSpin) continue;
+    unchecked_wait_ = Clock::time_point();
+    break;
+  }
   const Clock::time_point back = Clock::now();
   resting_until_ = back + kRest * (back - sent);
   return dump_has_begun_();

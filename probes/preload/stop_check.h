@@ -25,7 +25,7 @@ class StopCheck {
     if (first_launch_.load(std::memory_order_relaxed) == Clock::time_point()) first_launch_ = Clock::now();
   }
 
-  // These two return whether they saw a dump begin. The first takes a second at most, and is given the id of
+  // These two return whether they saw a dump begin. The first takes 3 s at most, and is given the id of
   // the current context.
   bool waited(Clock::time_point began, std::uint32_t context);
 

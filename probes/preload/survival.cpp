@@ -22,8 +22,11 @@ namespace {
 using live::AbortReason;
 using namespace std::chrono_literals;
 
-constexpr auto kLongestEnding =
-    10s;  // It waits for room on the GPU, which a kernel that never ends may keep.
+// It waits for room on the GPU, which a kernel that never ends may keep.
+constexpr auto kLongestEnding = 10s;
+// The driver returns a second exception's error before it has dealt with it, and must not be torn down
+// meanwhile.
+constexpr auto kDriverSettles = 250ms;
 constexpr auto kLongestDump = 2min;
 
 }  // namespace
@@ -77,14 +80,14 @@ void Survival::watch() {
     const bool may_live = communicator_started() == AbortReason::kNone;
     if (may_live && !start_thread(end, this)) ending_ = Ending::kFailed;
     const std::optional<int> error = error_in_dump(save_dump(first));
-    spread_crash_net(folder_.c_str());
+    if (first) spread_crash_net(folder_.c_str());
     stage_ = Stage::kSaved;
     comes_true(longest_stop_, [&] { return !is_stopped_; });
     if (!may_live) abort_for(communicator_started());
     if (!error) abort_for(AbortReason::kNone);  // It was asked for, of a process that hangs.
     if (!comes_true(kLongestEnding, [&] { return ending_ != Ending::kUnderWay; }) || ending_ != Ending::kDone)
       abort_for(AbortReason::kContextLived);
-    remove_crash_net();
+    comes_true(kDriverSettles, [] { return false; });
     error_ = static_cast<CUresult>(*error);
     inlet_ = Descriptor(open(pipe_path_.c_str(), O_WRONLY | O_CLOEXEC));
     if (first) live::leave_marker(folder_.c_str(), *error, live::kSurvived);

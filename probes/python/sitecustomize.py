@@ -67,10 +67,29 @@ class TorchPool:
         return move_and_share
 
 
+def keep_out_of_memory_errors(torch: Any) -> None:
+    """Without its pool, PyTorch raises the same error for a full GPU as for any other failure of CUDA's."""
+    general = getattr(torch, "AcceleratorError", None)  # From PyTorch 2.8.
+    if general is None:
+        return
+    both: Any = type("OutOfMemoryError", (torch.OutOfMemoryError, general), {"__module__": "torch"})
+
+    def new(kind: Any, *arguments: Any) -> Any:
+        is_full = kind is general and "CUDA error: out of memory" in str(arguments[:1])
+        return RuntimeError.__new__(both if is_full else kind, *arguments)
+
+    def word_as_the_pool_does(error: Any, message: str = "") -> None:
+        RuntimeError.__init__(error, "CUDA out of memory. " + message)
+
+    both.__init__ = word_as_the_pool_does
+    general.__new__ = staticmethod(new)
+
+
 def unpool_torch(torch: Any) -> None:
     enable = getattr(torch._C, "_cuda_cudaCachingAllocator_enable", None)  # From PyTorch 2.6, if it has CUDA.
     if enable is None:
         return
+    keep_out_of_memory_errors(torch)
     pool = TorchPool(enable)
     graph = torch.cuda.CUDAGraph
     graph.capture_begin = pool.borrowing(graph.capture_begin)

@@ -89,9 +89,11 @@ void Recorder::product_overran(const ProductCall& product) noexcept {
 format::Pool Recorder::pool_of_caller() noexcept {
   format::Pool pool = format::Pool::kNone;
   locked([&] {
-    // A pool's library calls CUDA itself, or through one library more.
+    // PyTorch's pool calls CUDA itself. CuPy's is further out, behind a runtime that is linked in.
     std::array<std::uint64_t, 4> innermost{};
     pool = host_stack_.walk(innermost);
+    format::Frames frames{};
+    if (pool == format::Pool::kNone) pool = host_stack_.walk(frames);
   });
   return pool;
 }

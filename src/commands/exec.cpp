@@ -349,9 +349,10 @@ class Execution {
     if (options_.sanitize && outcome.ending != Outcome::Ending::not_started)
       output = read_sanitizer_log(folder_ / kSanitizerLog, std::move(output));
     keep_output(std::move(output), options_.command, job_);
-    std::vector<JobProcess> processes = watch_->collector().processes();
     const bool failed =
         !outcome.succeeded() && outcome.signal != SIGINT && outcome.ending != Outcome::Ending::not_started;
+    if (failed) watch_->collector().keep_finished_peers();
+    std::vector<JobProcess> processes = watch_->collector().processes();
     const bool found = std::ranges::any_of(processes, has_findings);
     watch_->visits().finish(found);
     if (found || (failed && (job_.program.processes != 0 || job_.driver_wanted || job_.version_asked))) {

@@ -30,6 +30,16 @@ print(first + 1024 == second + 4096, (second + 4096) % 4096, len(ctypes.string_a
   EXPECT_EQ(ran.saved.verdict.status, Status::pass);
 }
 
+TEST_F(PoolGuard, keeps_the_error_that_programs_catch_for_a_full_gpu) {
+  const Execution ran = python(R"(
+for text in "CUDA error: out of memory", "CUDA error: invalid argument":
+    try: raise torch.AcceleratorError(text)
+    except torch.OutOfMemoryError as error: print(error)
+    except torch.AcceleratorError as error: print("other", error))");
+  EXPECT_EQ(ran.out, "CUDA out of memory. CUDA error: out of memory\nother CUDA error: invalid argument\n")
+      << ran.err;
+}
+
 TEST_F(PoolGuard, still_runs_the_users_own_sitecustomize) {
   write(folder() / "sitecustomize.py", "mark = 'mine'\n");
   EXPECT_EQ(python("import sitecustomize; print(sitecustomize.mark, torch.switches)").out, "mine [False]\n");

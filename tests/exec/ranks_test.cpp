@@ -65,6 +65,15 @@ TEST_F(Ranks, name_a_wrong_size_and_call_a_tie_one) {
   EXPECT_THAT(tie.root().notes, Contains(HasSubstr("it is a tie")));
 }
 
+TEST_F(Ranks, count_those_that_have_already_ended_well) {
+  const Execution left = stalled("leaves");
+  EXPECT_EQ(left.root().rank, 1) << left.err;
+  EXPECT_THAT(left.root().help, Contains(HasSubstr("why that rank ended")));
+  fs::remove_all(folder() / "met");
+  const Execution unlike = stalled("kind-that-ends");
+  EXPECT_EQ(unlike.root().message, "rank 1 called a broadcast where ranks 0,2 called an all-reduce");
+}
+
 TEST_F(Ranks, name_a_send_with_no_receive) {
   const Execution ran = stalled("send");
   EXPECT_EQ(ran.root().rank, 1) << ran.err;

@@ -127,6 +127,12 @@ def main():
         launch()
         time.sleep(0.3)
         os._exit(3)
+    elif SCENARIO == "leaves" and odd:
+        sys.exit()
+    elif SCENARIO == "kind-that-ends":
+        call(stop_event, world.event(CHANNEL, world.queue("Broadcast" if odd else "AllReduce", 1024)))
+        if not odd:
+            sys.exit()
     elif SCENARIO == "kind" and odd:
         world.collective("Broadcast")  # kind
     elif SCENARIO == "size" and odd:

@@ -14,6 +14,7 @@ namespace gpudiag {
 namespace {
 
 constexpr std::size_t kMostProcesses = 256;
+constexpr std::size_t kMostFinishedPeers = 16;
 constexpr std::size_t kMostGaps = 32;
 constexpr std::size_t kMostRanks = 4096;
 
@@ -107,9 +108,21 @@ void Collector::finish(const ProcessTable& table, Watched& process, const std::o
     kept_.erase(kept);
     std::error_code ignored;
     fs::remove_all(process.folder, ignored);
+  } else if (seen.recording && !seen.recording->communicators.empty() &&
+             finished_peers_.size() < kMostFinishedPeers) {
+    finished_peers_.push_back(std::move(remains));
   }
   for (const Gap& gap : gaps) add_gap(gap);
   if (rank >= 0) add_once(job_.finished_ranks, rank, kMostRanks);
+}
+
+void Collector::keep_finished_peers() {
+  for (Remains& remains : std::exchange(finished_peers_, {})) {
+    std::erase(job_.finished_ranks, remains.seen.recording.value().rank);
+    Watched process;
+    process.pid = remains.seen.witnessed.pid.value_or(0);
+    keep(process, std::move(remains));
+  }
 }
 
 Result<> Collector::finish_only(ProcessTable& table, const Outcome& outcome) {

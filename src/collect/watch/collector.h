@@ -37,6 +37,9 @@ class Collector {
   // What there is so far of a process that goes on after a fault.
   void snapshot(Watched& process);
 
+  // Once the job has failed: the ranks that left early may be why.
+  void keep_finished_peers();
+
   // Each has its digest.
   [[nodiscard]] std::vector<JobProcess> processes() const;
 
@@ -60,6 +63,7 @@ class Collector {
   Keeping keeping_;
   bool is_guarded_;
   std::map<fs::path, JobProcess> kept_;
+  std::vector<Remains> finished_peers_;  // They ended well, and had made a communicator.
 };
 
 }  // namespace gpudiag

@@ -25,6 +25,14 @@ std::string find_origin(const LoadedValue& loaded, const KnownMemory& memory, Ba
   return fmt::format("element {} of {}", words::number(offset / size), argument(*array));
 }
 
+// The array of indices, if the index was read from past its end.
+const PointerArgument* overrun_source(const LoadedValue& loaded, const KnownMemory& memory) {
+  const auto array = std::ranges::find(memory.pointers, loaded.array, &PointerArgument::value);
+  const bool is_overrun = loaded.address && array != memory.pointers.end() && array->block &&
+                          *loaded.address > array->block->range.last;
+  return is_overrun ? &*array : nullptr;
+}
+
 // The array in which the address would have lain for an index of 0, or of 1 as in Fortran.
 const PointerArgument* indexed_array(const LoadedValue& loaded, const MemoryInstruction& instruction,
                                      const KnownMemory& memory) {
@@ -108,6 +116,13 @@ std::optional<ValueAccount> of_index(const MemoryInstruction& instruction, const
   account.cause =
       Cause{"wild-index", "through a wild index into " + argument(*array), "",
             "find what wrote that index, and whether the kernel expects data of its type", array->block};
+  if (const PointerArgument* source = overrun_source(loaded, memory)) {
+    account.note +=
+        fmt::format("; that is past the end of {}, so the index is whatever lay there", argument(*source));
+    account.cause->help = fmt::format(
+        "check the length of {}, and its type: 32-bit indices that are read as 64-bit ones run out halfway",
+        argument(*source));
+  }
   return account;
 }
 

@@ -18,6 +18,11 @@ constexpr std::uint64_t kDriversShare = std::uint64_t{2} << 30U;
 // The driver keeps a little back, and a pool asks for more than the tensor needs.
 constexpr std::uint64_t kSlackBytes = std::uint64_t{64} << 20U;
 
+constexpr const char* kFindItsSize =
+    "find where its size comes from: a shape that is broadcast, a length that is squared, or a count that "
+    "has "
+    "overflowed";
+
 std::uint64_t excess(std::uint64_t one, std::uint64_t other) { return one - std::min(one, other); }
 
 // Several stacks may lead to one line of the user's.
@@ -111,12 +116,15 @@ std::optional<ShortageCause> pile_up(const MemoryUse& use, std::string_view bloc
   std::uint64_t piled = 0;
   for (const MemoryHolder& holder : use.holders) piled += piles(holder) ? holder.bytes : 0;
   const auto largest = std::ranges::find_if(use.holders, piles);
-  if (largest == use.holders.end() || piled < use.live_bytes / 4) return std::nullopt;
+  const bool would_fit_without =
+      !use.free_bytes || piled + *use.free_bytes + use.cached_bytes.value_or(0) >= use.asked_bytes;
+  if (largest == use.holders.end() || piled < use.live_bytes / 4 || !would_fit_without) return std::nullopt;
   return ShortageCause{
       "pile-up",
       fmt::format("the {}s made at {} pile up, step after step", block, own_place(largest->source)),
       use.cached_bytes ? "find what keeps them: a list or a sum of results that still have their graphs "
-                         "needs `.item()`, `.detach()` or `torch.no_grad()`"
+                         "needs `.item()`, `.detach()` or `torch.no_grad()`; if they are meant to stay, as "
+                         "weights are, the model is too large"
                        : "free them in each step, or allocate once before the loop",
       Blame::application, &*largest};
 }
@@ -125,9 +133,10 @@ ShortageCause cause_of_shortage(const MemoryUse& use, std::string_view block) {
   const std::uint64_t free = use.free_bytes.value_or(0);
   const std::uint64_t others = excess(use.other_bytes.value_or(0), kDriversShare);
   if (use.total_bytes && use.asked_bytes > use.total_bytes)
-    return {"too-large", "that one request is larger than the whole GPU",
-            "find where its size comes from: a shape that is broadcast, a length that is squared, or a count "
-            "that has overflowed"};
+    return {"too-large", "that one request is larger than the whole GPU", kFindItsSize};
+  if (use.other_bytes && others == 0 &&
+      use.asked_bytes > excess(use.total_bytes.value_or(0), *use.other_bytes))
+    return {"too-large", "that one request would not fit even if all else were freed", kFindItsSize};
   if (use.cached_bytes && free > use.asked_bytes + kSlackBytes)
     return {"capped", fmt::format("PyTorch's pool is capped, though {} are free", words::size(free)),
             "raise the cap, which `torch.cuda.set_per_process_memory_fraction` or "

@@ -67,6 +67,10 @@ class Waits {
     finding.help = {
         "find what keeps that rank there, or why it skips the call; if it is only slow, raise the job's "
         "timeout"};
+    if (const ProcessResult* process = parties_.all[first].process;
+        process != nullptr && process->state == ProcessResult::State::finished)
+      finding.help = {
+          "find why that rank ended before it made the call: every rank must make the same calls"};
     if (has_died) blame_its_death(first, finding);
     if (!has_died && graph_.held[first]) blame_its_gpu(guilty, *meeting, finding);
     if (meeting->waiting[0].call->between_two && finding.cause == "never-came") {

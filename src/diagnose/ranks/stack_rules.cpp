@@ -46,9 +46,12 @@ struct Standing {
 
 Standing standing_of(const Parties& parties) {
   Standing standing;
+  // A launcher may have started CUDA too, and only ever sleeps.
+  const bool has_ranks =
+      std::ranges::any_of(parties.all, [](const Party& party) { return party.rank.has_value(); });
   for (std::size_t party = 0; party < parties.all.size(); ++party) {
     const Whereabouts* place = whereabouts_of(parties.all[party], parties.moment);
-    if (place == nullptr) continue;
+    if (place == nullptr || (has_ranks && !parties.all[party].rank)) continue;
     standing.places[party] = place;
     (occupation_at(*place) == Occupation::on_its_own ? standing.on_their_own : standing.waiting)
         .push_back(party);

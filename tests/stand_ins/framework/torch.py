@@ -9,6 +9,14 @@ ctypes.CDLL("libcuda.so.1").cuInit(0)
 switches = []
 
 
+class OutOfMemoryError(RuntimeError):
+    pass
+
+
+class AcceleratorError(RuntimeError):
+    pass
+
+
 class CUDAGraph:
     def capture_begin(self):
         pass
