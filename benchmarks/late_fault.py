@@ -2,7 +2,6 @@
 
 import sys
 import time
-from typing import Any
 
 import torch
 import triton
@@ -11,8 +10,9 @@ import triton.language as tl
 WIDTH = 1024
 
 
-@triton.jit  # type: ignore[misc, unused-ignore]
-def copy_row(out: Any, table: Any, row: Any, width: tl.constexpr) -> None:
+# Triton takes an annotation for code of the kernel's.
+@triton.jit  # type: ignore
+def copy_row(out, table, row, width: tl.constexpr):  # type: ignore
     columns = tl.arange(0, width)
     tl.store(out + columns, tl.load(table + tl.load(row) * width + columns))
 

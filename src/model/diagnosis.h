@@ -37,6 +37,7 @@ struct JobAccount {
   EvidenceSummary files;
   std::vector<const LogEvidence*> logs;       // Its own output, and the logs that were given with it.
   std::map<std::string, Status> host_checks;  // The worst of each host's passive checks.
+  std::vector<Software> software;             // Of the process that has the most.
   std::optional<Finding> hang;  // Who waited for whom. It counts unless a failure explains that.
 
   // Where there is no `program` to work these out from.

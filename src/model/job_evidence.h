@@ -47,6 +47,7 @@ struct ProcessDigest {
   std::vector<Gap> gaps;
   bool results_checked = false;
   std::optional<Node> node;  // As far as its dump shows that.
+  std::vector<Software> software;
 };
 
 // It has its evidence, its digest, or both.

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "base/enum_names.h"
+#include "model/capture_folder.h"
 #include "support/known_results.h"
 
 namespace gpudiag::test {
@@ -27,6 +28,15 @@ TEST(Version1, evidence_gives_the_findings_of_its_day) {
     EXPECT_EQ(result.findings.at(0).kernel.value().launch, before.kernel.value().launch);
     EXPECT_EQ(result.findings.at(0).kernel.value().launched_from, before.kernel.value().launched_from);
   }
+}
+
+// Of the case bad-index, on an H200.
+TEST(Version1, capture_opens_whole) {
+  const fs::path folder = TESTS_DIR "/fixtures/v1/capture";
+  const LaunchCapture capture = must(read_capture(folder));
+  EXPECT_EQ(capture.grid, (Dim3{157, 1, 1}));
+  EXPECT_EQ(capture.arrays.size(), 3U);
+  EXPECT_EQ(must(check_capture(folder, capture)).value().value.value().element, 1234U);
 }
 
 // Real evidence of `exec` on tests/gpu/guest.cu.

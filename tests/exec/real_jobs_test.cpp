@@ -43,6 +43,7 @@ TEST_F(RealJob, that_hangs_has_rank_1_and_its_line_named) {
     const Finding finding = root(hang.name);
     EXPECT_EQ(finding.code, hang.code) << hang.name;
     EXPECT_EQ(finding.rank, 1) << hang.name;
+    EXPECT_THAT(finding.software, Contains(testing::Field(&Software::version, "2.11.0"))) << hang.name;
     EXPECT_THAT(texts_of(finding.source), Contains(HasSubstr(hang.line))) << hang.name;
   }
 }

@@ -29,7 +29,9 @@ TEST_F(RealGuard, catches_the_overrun_of_an_array) {
   }
 }
 
-TEST_F(RealGuard, leaves_alone_work_on_several_streams) { expect_the_same_output(guarded_script("streams"), Status::pass); }
+TEST_F(RealGuard, leaves_alone_work_on_several_streams) {
+  expect_the_same_output(guarded_script("streams"), Status::pass);
+}
 
 // Their tensors stay in the pool, which is the warning.
 TEST_F(RealGuard, leaves_alone_a_graph) { expect_the_same_output(python("healthy-torch"), Status::warn); }
@@ -38,7 +40,9 @@ TEST_F(RealGuard, leaves_alone_a_compiled_graph) {
   expect_the_same_output(guarded_script("compiled-graph"), Status::warn);
 }
 
-TEST_F(RealGuard, leaves_alone_a_shared_tensor) { expect_the_same_output(guarded_script("shared"), Status::warn); }
+TEST_F(RealGuard, leaves_alone_a_shared_tensor) {
+  expect_the_same_output(guarded_script("shared"), Status::warn);
+}
 
 TEST_F(RealGuard, leaves_alone_jax_and_cupy) {
   for (const std::string framework : {"jax", "cupy"}) {
@@ -47,7 +51,9 @@ TEST_F(RealGuard, leaves_alone_jax_and_cupy) {
   }
 }
 
-TEST_F(RealGuard, leaves_a_pattern_in_fresh_memory) { EXPECT_EQ(under_guard(guarded_script("unset")).out, "nan\n"); }
+TEST_F(RealGuard, leaves_a_pattern_in_fresh_memory) {
+  EXPECT_EQ(under_guard(guarded_script("unset")).out, "nan\n");
+}
 
 }  // namespace
 }  // namespace gpudiag::test

@@ -14,7 +14,9 @@ void expect_the_bad_index(const Execution& ran, std::uint64_t count) {
   EXPECT_EQ(value.count, count);
 }
 
-Words operation(const std::string& name) { return {"/usr/bin/env", "python3", gpu_script("indices.py"), name}; }
+Words operation(const std::string& name) {
+  return {"/usr/bin/env", "python3", gpu_script("indices.py"), name};
+}
 
 class RealIndices : public WithPyTorch,
                     public testing::WithParamInterface<std::pair<const char*, std::uint64_t>> {};
@@ -35,7 +37,8 @@ using RealReading = WithPyTorch;
 TEST_F(RealReading, works_in_both_modes_and_in_expandable_segments) {
   const EnvironmentChanges expandable = {{"PYTORCH_CUDA_ALLOC_CONF", "expandable_segments:True"}};
   for (const char* mode : {"dump", "trace"})
-    expect_the_bad_index(exec_in(scratch().path(), {"--mode", mode}, operation("embedding"), expandable), 300);
+    expect_the_bad_index(exec_in(scratch().path(), {"--mode", mode}, operation("embedding"), expandable),
+                         300);
 }
 
 }  // namespace

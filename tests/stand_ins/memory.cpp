@@ -1,5 +1,5 @@
-// The stand-in driver's device memory. It lies in the file that STAND_IN_MEMORY names, at the low half of each
-// address, so that a second process sees it too. Without that file, copies move nothing.
+// The stand-in driver's device memory. It lies in the file that STAND_IN_MEMORY names, at the low half of
+// each address, so that a second process sees it too. Without that file, copies move nothing.
 #include <cuda.h>
 #include <fcntl.h>
 #include <unistd.h>

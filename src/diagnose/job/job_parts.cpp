@@ -33,6 +33,7 @@ void excuse_refusals(ProcessDigest& digest) {
 void take_digest(ProcessDigest digest, JobAccount& part) {
   const std::string& name = part.evidence->name;
   if (digest.result) part.processes.push_back(std::move(*digest.result));
+  if (digest.software.size() > part.software.size()) part.software = std::move(digest.software);
   std::ranges::move(digest.findings, std::back_inserter(part.findings));
   std::ranges::move(digest.gaps, std::back_inserter(part.files.missing));
   for (const std::string& file : digest.used)

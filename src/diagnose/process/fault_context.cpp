@@ -30,7 +30,7 @@ constexpr auto kAborts = std::to_array<Abort>({
     {"mpi", "it had started MPI, and could have sent its peers bad data"},
     {"not-arranged", "the driver could not be given the settings that let it live"},
     {"context-lived", "its work on the GPU could not be ended in any other way"},
-    {"driver-crashed", "the driver crashed after the dump, as it does when a kernel goes on to fault again"},
+    {"driver-crashed", "the driver crashed after the dump"},
 });
 
 void explain_abort(const ProcessEvidence& evidence, Finding& finding) {

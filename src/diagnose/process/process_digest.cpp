@@ -106,7 +106,8 @@ ProcessResult result_of(const ProcessEvidence& evidence, const std::vector<Findi
 ProcessDigest digest_of_process(const ProcessEvidence& evidence, const std::string& folder) {
   ProcessDigest digest{.findings = find_failures(evidence),
                        .gaps = evidence.gaps,
-                       .results_checked = !evidence.value_checks.empty() || !evidence.line_checks.empty()};
+                       .results_checked = !evidence.value_checks.empty() || !evidence.line_checks.empty(),
+                       .software = evidence.software};
   for (const std::string& file : evidence.used)
     digest.used.push_back(folder.empty() ? file : fmt::format("{}/{}", folder, file));
   if (const std::optional<Dump>& dump = evidence.dump; dump && dump->gpu)

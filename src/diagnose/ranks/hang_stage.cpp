@@ -242,6 +242,7 @@ void explain_hangs(const Evidence& evidence, Diagnosis& diagnosis) {
     if (!names_a_cause(job.hang)) try_next(hang.by_watchdogs(of_other_jobs));
     if (!names_a_cause(job.hang)) try_next(hang.by_ras());
     if (!names_a_cause(job.hang)) try_next(hang.by_stacks());
+    if (job.hang) job.hang->software = job.software;
     if (job.hang && job.hang->cause == kAllCame) add_host_checks(job, *job.hang);
     for (auto& [file, finding] : of_other_jobs) explain_timeout_in(file, std::move(finding), job);
   }

@@ -145,7 +145,7 @@ std::optional<Finding> host_wait_finding(Parties parties, std::size_t first) {
 
 std::optional<double> standstill_seconds(const Parties& parties) {
   const Standing standing = standing_of(parties);
-  if (standing.waiting.empty() || standing.on_their_own.empty()) return std::nullopt;
+  if (standing.on_their_own.empty() || odd_ones(standing).empty()) return std::nullopt;
   double least = std::numeric_limits<double>::max();
   for (const auto& [party, place] : standing.places) least = std::min(least, place->until - place->from);
   return least;
