@@ -79,7 +79,11 @@ TEST(Version1, evidence_of_each_exec_gives_the_findings_that_its_report_has) {
   folders.emplace_back(TESTS_DIR "/fixtures/v1/build");
   for (const fs::path& folder : folders) {
     const Report then = must(parse_report(read(folder / "report.json")));
-    const Report now = gpudiag({"explain", folder, "--json"}).report();
+    Report now = gpudiag({"explain", folder, "--json"}).report();
+    if (folder.filename() == "ranks") {  // Its address, and so its cause, could not be worked out then.
+      EXPECT_EQ(now.findings.at(0).cause, "wild-index");
+      now.findings[0].message = then.findings.at(0).message;
+    }
     EXPECT_EQ(headlines_of(now), headlines_of(then)) << folder;
     EXPECT_EQ(now.verdict.status, then.verdict.status) << folder;
   }

@@ -47,7 +47,7 @@ class Monitors(Case):
         self.assertIn('a"b\\c<d&', failures["verdict"])
 
         suite = ElementTree.fromstring(self.call(GPUDIAG, "run", "all", "--replay", "--format=junit").stdout)[0]
-        self.assertEqual((suite.get("tests"), suite.get("failures")), ("13", "0"))
+        self.assertEqual((suite.get("tests"), suite.get("failures")), ("17", "0"))
 
     def test_actionlint_accepts_the_workflow(self):
         self.call("actionlint", SOURCE / "examples/github-actions.yml")

@@ -136,6 +136,7 @@ void add_part(const JobAccount& part, JobAccount& job) {
   for (const Finding& finding : part.findings)
     (part.program && is_a_printed_wait(finding) ? job.waits : job.findings).push_back(finding);
   append(job.logs, part.logs);
+  if (part.software.size() > job.software.size()) job.software = part.software;
   for (const Check& check : part.checks) {
     Status& worst = job.host_checks.try_emplace(host_of(part), check.status).first->second;
     worst = worse_of(worst, check.status);
