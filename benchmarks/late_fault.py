@@ -12,7 +12,7 @@ WIDTH = 1024
 
 # Triton takes an annotation for code of the kernel's.
 @triton.jit  # type: ignore
-def copy_row(out, table, row, width: tl.constexpr):  # type: ignore
+def copy_row(out, table, row, width: tl.constexpr):
     columns = tl.arange(0, width)
     tl.store(out + columns, tl.load(table + tl.load(row) * width + columns))
 

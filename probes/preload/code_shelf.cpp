@@ -152,8 +152,8 @@ void CodeShelf::keep_copied(const recorder::CopyRequest& copy) {
     variable.copied.clear();
   }
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it was the host's pointer.
-  variable.copied.replace(offset - variable.first_copied, copy.bytes,
-                          reinterpret_cast<const char*>(copy.source), copy.bytes);
+  const auto* source = reinterpret_cast<const char*>(copy.source);
+  variable.copied.replace(offset - variable.first_copied, copy.bytes, source, copy.bytes);
 }
 
 // A library may come by its kernels in a way that has no hook, such as by listing them.

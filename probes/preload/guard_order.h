@@ -24,8 +24,8 @@ class GuardOrder {
 
  private:
   std::mutex lock_;
-  std::pair<std::uint32_t, CUstream> last_stream_{};  // With its context.
-  bool has_changed_streams_ = false;                  // Since the last wait, as is the next.
+  std::pair<std::uint32_t, CUstream> last_stream_;  // With its context.
+  bool has_changed_streams_ = false;                // Since the last wait, as is the next.
   bool has_reused_ = false;
   int captures_ = 0;
 };

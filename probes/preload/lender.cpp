@@ -21,7 +21,8 @@ Descriptor connect_to_gpudiag(const std::string& folder) {
   // So that a full queue of callers refuses this one, and does not keep it waiting.
   Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   const bool connected =
-      address && connect(socket.get(), reinterpret_cast<const sockaddr*>(&*address), sizeof *address) == 0;
+      socket && address &&
+      connect(socket.get(), reinterpret_cast<const sockaddr*>(&*address), sizeof *address) == 0;
   return connected && fcntl(socket.get(), F_SETFL, 0) == 0 ? std::move(socket) : Descriptor();
 }
 

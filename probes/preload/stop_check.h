@@ -47,8 +47,8 @@ class StopCheck {
   decltype(&cuEventCreate) create_event_;
   decltype(&cuEventRecord) record_;
   decltype(&cuEventQuery) query_;
-  std::atomic<Clock::time_point> first_launch_{};    // Since the last wait.
-  std::atomic<Clock::time_point> unchecked_wait_{};  // When it returned.
+  std::atomic<Clock::time_point> first_launch_;    // Since the last wait.
+  std::atomic<Clock::time_point> unchecked_wait_;  // When it returned.
   std::mutex lock_;
   Clock::time_point resting_until_;
   std::map<std::uint32_t, Mark> marks_;

@@ -146,7 +146,8 @@ struct IndexKernel {
 };
 
 // clang-format off
-const auto kIndexKernels = std::to_array<IndexKernel>({
+const auto& index_kernels() {
+  static const auto kernels = std::to_array<IndexKernel>({
     {"::vectorized_gather_kernel<", 9, of_vectorized_gather},
     {"::indexSelectSmallIndex<", 7, [](const KernelArguments& a) { return indices_in_tensor_info(a, 6); }},
     {"::indexSelectLargeIndex<", 8, [](const KernelArguments& a) { return indices_in_tensor_info(a, 7); }},
@@ -159,13 +160,15 @@ const auto kIndexKernels = std::to_array<IndexKernel>({
     {"::_scatter_gather_elementwise_kernel<.*::_cuda_scatter_gather_internal_kernel<", 2, of_scatter_or_gather<3>},
     {"::_scatter_gather_elementwise_kernel<.*::_cuda_scatter_fill_internal_kernel<", 2, of_scatter_or_gather<2>},
     {"::index_elementwise_kernel<.*::gpu_index_kernel<", 2, of_indexing},
-});
+  });
+  return kernels;
+}
 // clang-format on
 
 }  // namespace
 
 std::vector<IndexSurvey> indices_of_known_kernel(const std::string& signature, const Grid& grid) {
-  for (const IndexKernel& kernel : kIndexKernels) {
+  for (const IndexKernel& kernel : index_kernels()) {
     if (signature.starts_with("void at::native::") && grid.arguments.size() == kernel.arguments &&
         kernel.name.occurs_in(signature))
       return kernel.indices({signature, grid});

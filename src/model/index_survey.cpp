@@ -25,7 +25,8 @@ void tally_indices(std::string_view bytes, std::uint64_t first, IndexSurvey& sur
     ++survey.out_of_range;
     const bool is_a_suspects = is_a_suspect(first + place);
     if (is_a_suspects) ++survey.suspects_out_of_range;
-    if (survey.element && !(is_a_suspects && survey.suspects_out_of_range == 1)) continue;
+    const bool is_the_first_suspects = is_a_suspects && survey.suspects_out_of_range == 1;
+    if (survey.element && !is_the_first_suspects) continue;
     survey.element = first + place;
     survey.value = index;
   }

@@ -77,7 +77,7 @@ struct RelaunchEvidence {
 namespace relaunch {
 inline constexpr std::string_view kRefused = "refused: ";
 inline constexpr std::string_view kResults = "results: ";  // A digest of the arrays after the launch.
-enum Status { kRan, kFaulted, kCannotLaunch = 3, kAddressesTaken };
+enum Status { kRan = 0, kFaulted = 1, kCannotLaunch = 3, kAddressesTaken = 4 };
 }  // namespace relaunch
 
 }  // namespace gpudiag

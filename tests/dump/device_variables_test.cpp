@@ -8,8 +8,8 @@ namespace {
 
 std::string compiled_variables(const Words& options) {
   const ScratchFolder folder = scratch();
-  run_command(Words{NVCC, "-arch=sm_80", TESTS_DIR "/dump/variables.cu", "-o", folder.path() / "code"} +
-              options);
+  const std::string source = TESTS_DIR "/dump/variables.cu";
+  run_command(Words{NVCC, "-arch=sm_80", source, "-o", folder.path() / "code"} + options);
   return read(folder.path() / "code");
 }
 

@@ -1,4 +1,6 @@
 // `--guard` in a framework, whose pool it turns off.
+#include <fmt/format.h>
+
 #include "exec/stand_in.h"
 
 namespace gpudiag::test {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "base/build_info.h"
 #include "base/bytes.h"
 #include "base/words.h"
@@ -47,8 +49,8 @@ Result<Booked> find_booked(HeldProcess& process, const GuiltyLaunch* guilty) {
   const Result<std::vector<std::string>> messages =
       process.ask_for_list({lending::Ask::kLaunches}, guilty != nullptr ? guilty->grid.kernel : "");
   if (!messages) return messages.error();
-  for (auto message = messages->rbegin(); message != messages->rend(); ++message) {
-    if (Booked booked = booked_in(*message); guilty == nullptr || is_the_guilty_one(booked, *guilty))
+  for (const std::string& message : *messages | std::views::reverse) {
+    if (Booked booked = booked_in(message); guilty == nullptr || is_the_guilty_one(booked, *guilty))
       return booked;
   }
   return Error{"the host did not make that launch, or it is not among the last 4,096"};

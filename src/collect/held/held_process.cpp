@@ -39,7 +39,8 @@ Descriptor listen_for_held_processes(const fs::path& live_folder) {
   const std::optional<sockaddr_un> address = lending::socket_in(live_folder.string());
   Descriptor listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   const bool listens =
-      address && bind(listener.get(), reinterpret_cast<const sockaddr*>(&*address), sizeof *address) == 0 &&
+      listener && address &&
+      bind(listener.get(), reinterpret_cast<const sockaddr*>(&*address), sizeof *address) == 0 &&
       listen(listener.get(), kMostWaiting) == 0;
   return listens ? std::move(listener) : Descriptor();
 }
