@@ -142,6 +142,15 @@ until test -e $F/met/10.4-*.0; do sleep 0.1; done; sleep 2.7; $G explain --json 
   }
 }
 
+TEST_F(Ranks, that_wait_in_no_collective_are_shown_by_their_stacks_while_they_hang) {
+  write(folder() / "job.sh", job("apart"));
+  const Ran ran = shell(R"($G exec -q --evidence $F/ev -- bash $F/job.sh &
+for _ in $(seq 60); do sleep 1; $G explain --json $F/ev > $F/now; grep -q odd-rank $F/now && break; done
+cat $F/now; kill $!; wait)");
+  EXPECT_THAT(ran.report().findings.at(0), names_rank(1, "job-stalled", "# apart"));
+  EXPECT_EQ(ran.report().verdict.status, Status::unknown);
+}
+
 TEST_F(Ranks, under_a_launcher_are_joined_from_their_evidence_or_their_reports) {
   set("SLURM_JOB_ID", "7");
   shell(job("kind", 5, 3, "$G exec -q --stall-after 1500ms --evidence $F/ev -o $F/out/%r.json --"));

@@ -127,6 +127,10 @@ def main():
         launch()
         time.sleep(0.3)
         os._exit(3)
+    elif SCENARIO == "apart":
+        if odd:
+            os.read(os.pipe()[0], 1)  # apart
+        time.sleep(60)
     elif SCENARIO == "leaves" and odd:
         sys.exit()
     elif SCENARIO == "kind-that-ends":
