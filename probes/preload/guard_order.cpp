@@ -9,8 +9,8 @@ namespace {
 
 // Null for a call that puts no work on a stream. The few copies whose stream is not read count as being on
 // each thread's own, which never passes for the same one twice.
-CUstream stream_of(const recorder::DriverCall& call, const recorder::Request& request) {
-  if (const auto* launch = std::get_if<recorder::LaunchRequest>(&request)) return launch->stream;
+CUstream stream_of(const recorder::DriverCall& call) {
+  if (const recorder::LaunchRequest* launch = call.launch()) return launch->stream;
   const std::string_view name = call.name;
   if (!recorder::moves_memory(name)) return nullptr;
   const bool per_thread = name.ends_with("_ptsz") || name.ends_with("_ptds");
@@ -18,7 +18,7 @@ CUstream stream_of(const recorder::DriverCall& call, const recorder::Request& re
   // The stream is the fourth parameter of each of these.
   const bool is_plain =
       name.starts_with("cuMemsetD8") ||
-      (std::holds_alternative<recorder::CopyRequest>(request) && !name.starts_with("cuMemcpyPeer"));
+      (std::holds_alternative<recorder::CopyRequest>(call.request) && !name.starts_with("cuMemcpyPeer"));
   return is_plain
              ? recorder::named_stream(recorder::as<cuMemcpyAsync_params>(call.parameters).hStream, per_thread)
              : CU_STREAM_PER_THREAD;
@@ -27,9 +27,8 @@ CUstream stream_of(const recorder::DriverCall& call, const recorder::Request& re
 }  // namespace
 
 bool GuardOrder::must_wait_before(const recorder::DriverCall& call) {
-  const recorder::Request request = recorder::decode_call(call.callback_id, call.parameters, false);
-  const auto* capture = std::get_if<recorder::CaptureRequest>(&request);
-  const std::pair stream(call.context, stream_of(call, request));
+  const auto* capture = std::get_if<recorder::CaptureRequest>(&call.request);
+  const std::pair stream(call.context, stream_of(call));
   const std::scoped_lock guard(lock_);
   if (captures_ != 0) return false;
   if (capture != nullptr && capture->begins) return true;
@@ -40,9 +39,7 @@ bool GuardOrder::must_wait_before(const recorder::DriverCall& call) {
 }
 
 void GuardOrder::after(const recorder::DriverCall& call, CUresult result) {
-  if (!std::string_view(call.name).starts_with("cuStream")) return;
-  const recorder::Request request = recorder::decode_call(call.callback_id, call.parameters, false);
-  if (const auto* capture = std::get_if<recorder::CaptureRequest>(&request)) {
+  if (const auto* capture = std::get_if<recorder::CaptureRequest>(&call.request)) {
     const std::scoped_lock guard(lock_);
     captures_ = std::max(captures_ + capture->change(result), 0);
   }

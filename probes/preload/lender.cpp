@@ -43,15 +43,11 @@ Lender::Lender(std::string folder, std::chrono::milliseconds longest_hold, bool 
       book_(for_a_capture ? std::make_unique<LaunchBook>(shelf_) : nullptr) {}
 
 bool Lender::wants_context_of(const recorder::DriverCall& call) const {
-  return book_ || std::holds_alternative<recorder::AllocationRequest>(
-                      recorder::decode_call(call.callback_id, call.parameters, false));
+  return book_ || std::holds_alternative<recorder::AllocationRequest>(call.request);
 }
 
 void Lender::before(const recorder::DriverCall& call) {
-  if (!book_) return;
-  const recorder::Request request = recorder::decode_call(call.callback_id, call.parameters, false);
-  const auto* launch = std::get_if<recorder::LaunchRequest>(&request);
-  if (launch == nullptr || !book_->enter(call, *launch)) return;
+  if (!book_ || call.launch() == nullptr || !book_->enter(call, *call.launch())) return;
   // After an earlier fault, the memory is not as this launch would have found it.
   if (const OwnCalls own; DRIVER(cuCtxSynchronize)() != CUDA_SUCCESS) return;
   const std::scoped_lock guard(holding_);
@@ -59,7 +55,8 @@ void Lender::before(const recorder::DriverCall& call) {
 }
 
 void Lender::after(const recorder::DriverCall& call) {
-  const recorder::Request request = recorder::decode_call(call.callback_id, call.parameters, true);
+  if (!book_ && call.launch() != nullptr) return;
+  const recorder::Request request = call.request_with_outputs();
   shares_.follow(call, request);
   if (!book_) return;
   shelf_.follow(call, request);

@@ -113,12 +113,6 @@ void Survival::wait_until_ended() const {
     abort_for(AbortReason::kContextLived);
 }
 
-bool Survival::before_call() {
-  if (stage_ == Stage::kQuiet) return false;
-  wait_until_ended();
-  return true;
-}
-
 CUresult Survival::after_call(CUresult result, bool was_ended, bool needs_a_context) {
   wait_until_ended();
   const CUresult error = error_;

@@ -29,7 +29,11 @@ class Survival {
   // Around each call of the program's, the second only after a dump. Both wait while a fault is being dealt
   // with. The first returns whether the contexts have been ended, after which the driver's own answers are
   // true again.
-  bool before_call();
+  bool before_call() {
+    if (!had_a_dump()) return false;
+    wait_until_ended();
+    return true;
+  }
   CUresult after_call(CUresult result, bool was_ended, bool needs_a_context);
 
   // Of contexts that are not primary.
@@ -53,7 +57,7 @@ class Survival {
 
   void watch();
   std::string save_dump(bool to_the_file);
-  void wait_until_ended() const;
+  [[gnu::cold]] void wait_until_ended() const;
   [[noreturn]] void abort_for(live::AbortReason reason) const;
 
   std::string folder_;

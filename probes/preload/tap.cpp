@@ -95,7 +95,8 @@ CUresult look_at_result(const char* name, const PassOn& pass_on) {
   Tap* tap = active_tap;
   if (inside_tap || tap == nullptr) return pass_on();
   const InsideTap inside;
-  return tap->look_at_result({.name = name}, pass_on);
+  DriverCall call{.name = name};
+  return tap->look_at_result(call, pass_on);
 }
 
 recorder::Listener* recording_listener() {

@@ -159,12 +159,12 @@ CUresult Tap::intercept(DriverCall& call, const PassOn& pass_on) {
     hold_if_no_dump_comes(*result);
     if (*result != CUDA_SUCCESS) return;
     if (lender_ && !is_served) lender_->after(call);
-    if (!call.is_guarded) after(call);
+    if (!call.is_guarded && call.launch() == nullptr) after(call);
   });
   return *result;
 }
 
-CUresult Tap::look_at_result(DriverCall call, const PassOn& pass_on) {
+CUresult Tap::look_at_result(DriverCall& call, const PassOn& pass_on) {
   const bool was_ended = survival_ && survival_->before_call();
   const CUresult result = true_result(call, pass_on(), was_ended);
   if (result == CUDA_SUCCESS) return result;

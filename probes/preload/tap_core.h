@@ -22,7 +22,7 @@ class Tap {
 
   // These three are those of tap.h.
   CUresult intercept(recorder::DriverCall& call, const PassOn& pass_on);
-  CUresult look_at_result(recorder::DriverCall call, const PassOn& pass_on);
+  CUresult look_at_result(recorder::DriverCall& call, const PassOn& pass_on);
   void close_file(std::FILE* file, const std::function<void()>& close);
 
   void exiting(int status);
@@ -50,17 +50,17 @@ class Tap {
   CUresult true_result(const recorder::DriverCall& call, CUresult result, bool was_ended);
   CUresult pass_and_check(const recorder::DriverCall& call, const PassOn& pass_on);
   [[nodiscard]] bool dump_has_begun() const;
-  void await_dump();
-  void settle();
+  [[gnu::cold]] void await_dump();
+  [[gnu::cold]] void settle();
   void hold_if_no_dump_comes(CUresult result);
 
   // Null stands for the current context. 0 is none.
   std::uint32_t id_of(CUcontext context) const;
   void before(const recorder::DriverCall& call);
   void after(const recorder::DriverCall& call);
-  void check_primary_context(CUdevice device);
-  void context_ended(std::uint32_t context);
-  void prepare_printf(CUcontext context) const;
+  [[gnu::cold]] void check_primary_context(CUdevice device);
+  [[gnu::cold]] void context_ended(std::uint32_t context);
+  [[gnu::cold]] void prepare_printf(CUcontext context) const;
 
   std::string folder_;
   std::string dump_path_;  // Where gpudiag expects a dump. Empty in trace mode.

@@ -30,7 +30,7 @@ Autograd::Autograd(Ring& ring) : ring_(ring) {
 void Autograd::note_forward(format::TextRef stack, std::uint32_t thread) {
   if (forwards_.empty()) return;
   const std::uint64_t number = next_number_() - 1;
-  Forward& forward = forwards_[number % forwards_.size()];
+  Forward& forward = forwards_[number % kMostNodes];
   if (forward.number != number) forward = {number, stack, thread};
   if (forward.thread != thread) forward.stack = 0;  // Each thread counts for itself.
 }
@@ -39,10 +39,11 @@ void Autograd::describe_backward(format::Origin& origin) {
   if (forwards_.empty()) return;
   const std::shared_ptr<Node> node = current_node_();
   if (!node || node->itself != node.get()) return;
-  format::TextRef& name = class_names_[node->virtual_table[-1]];
-  if (name == 0) name = ring_.intern(static_cast<const std::type_info*>(node->virtual_table[-1])->name());
-  origin.backward_node = name;
-  const Forward& forward = forwards_[node->number % forwards_.size()];
+  const auto* type = static_cast<const std::type_info*>(node->virtual_table[-1]);
+  const auto key = reinterpret_cast<std::uintptr_t>(type);
+  const format::TextRef* name = class_names_.find(key);
+  origin.backward_node = name != nullptr ? *name : class_names_.put(key, ring_.intern(type->name()));
+  const Forward& forward = forwards_[node->number % kMostNodes];
   if (forward.number == node->number && node->number != UINT64_MAX) origin.forward_stack = forward.stack;
 }
 

@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <unordered_map>
 #include <vector>
 
 #include "recorder/ring.h"
@@ -39,7 +38,7 @@ class Autograd {
   std::uint64_t (*next_number_)() = nullptr;
   std::shared_ptr<Node> (*current_node_)() = nullptr;
   std::vector<Forward> forwards_;
-  std::unordered_map<const void*, format::TextRef> class_names_;
+  NumberMap<format::TextRef> class_names_;  // By the address of the class's `type_info`.
 };
 
 }  // namespace gpudiag::recorder

@@ -246,23 +246,33 @@ Request decode_capture(std::uint32_t id) {
   }
 }
 
-}  // namespace
-
-Request decode_call(std::uint32_t callback_id, const void* parameters, bool succeeded) {
-  if (callback_id == CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize) return WaitRequest{};
-  if (parameters == nullptr) return {};
-  if (callback_id == CUPTI_DRIVER_TRACE_CBID_cuCtxSetLimit &&
+Request decode_other_call(std::uint32_t id, const void* parameters) {
+  if (id == CUPTI_DRIVER_TRACE_CBID_cuCtxSetLimit &&
       as<cuCtxSetLimit_params>(parameters).limit == CU_LIMIT_PRINTF_FIFO_SIZE) {
     return PrintfLimitRequest{};
   }
-  Request request = decode_launch(callback_id, parameters);
-  if (request.index() == 0) request = decode_copy(callback_id, parameters);
-  if (request.index() == 0) request = decode_allocation(callback_id, parameters, succeeded);
-  if (request.index() == 0) request = decode_free(callback_id, parameters);
-  if (request.index() == 0) request = decode_wait(callback_id, parameters);
-  if (request.index() == 0) request = decode_capture(callback_id);
-  if (request.index() == 0 && succeeded) request = decode_lookup(callback_id, parameters);
+  Request request = decode_copy(id, parameters);
+  if (request.index() == 0) request = decode_allocation(id, parameters, false);
+  if (request.index() == 0) request = decode_free(id, parameters);
+  if (request.index() == 0) request = decode_wait(id, parameters);
+  if (request.index() == 0) request = decode_capture(id);
   return request;
+}
+
+}  // namespace
+
+Request decode_call(std::uint32_t callback_id, const void* parameters) {
+  if (callback_id == CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize) return WaitRequest{};
+  if (parameters == nullptr) return {};
+  Request request = decode_launch(callback_id, parameters);
+  if (request.index() == 0) request = decode_other_call(callback_id, parameters);
+  return request;
+}
+
+Request DriverCall::request_with_outputs() const {
+  if (std::holds_alternative<AllocationRequest>(request))
+    return decode_allocation(callback_id, parameters, true);
+  return request.index() == 0 && parameters != nullptr ? decode_lookup(callback_id, parameters) : request;
 }
 
 }  // namespace gpudiag::recorder

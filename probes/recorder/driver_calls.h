@@ -87,7 +87,22 @@ constexpr bool moves_memory(std::string_view name) {
   return name.starts_with("cuMemcpy") || name.starts_with("cuMemset");
 }
 
-// `callback_id` is of CUPTI's driver API domain. Outputs are read only when the call has `succeeded`.
-Request decode_call(std::uint32_t callback_id, const void* parameters, bool succeeded);
+// `callback_id` is of CUPTI's driver API domain. It reads none of the call's outputs.
+Request decode_call(std::uint32_t callback_id, const void* parameters);
+
+struct DriverCall {
+  std::uint32_t callback_id = 0;
+  const void* parameters = nullptr;
+  const char* name = nullptr;
+  const char* kernel = nullptr;  // Only CUPTI gives it.
+  std::uint32_t context = 0;
+  bool is_guarded = false;  // It made a guarded block for a framework whose pool is off, and so one array.
+  Request request = decode_call(callback_id, parameters);
+
+  [[nodiscard]] const LaunchRequest* launch() const { return std::get_if<LaunchRequest>(&request); }
+
+  // Of a call that has succeeded.
+  [[nodiscard]] Request request_with_outputs() const;
+};
 
 }  // namespace gpudiag::recorder

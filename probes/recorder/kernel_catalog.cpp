@@ -25,6 +25,17 @@ std::string_view argument_buffer(void** extra) {
   return buffer == nullptr ? std::string_view() : std::string_view(buffer, bytes);
 }
 
+// Most are pointers and integers, and a copy of a known size needs no call.
+void copy_argument(std::uint8_t* packed, const char* value, std::size_t bytes) {
+  if (bytes == sizeof(std::uint64_t)) {
+    std::memcpy(packed, value, sizeof(std::uint64_t));
+  } else if (bytes == sizeof(std::uint32_t)) {
+    std::memcpy(packed, value, sizeof(std::uint32_t));
+  } else {
+    std::memcpy(packed, value, bytes);
+  }
+}
+
 }  // namespace
 
 KernelDescription describe_kernel(const Driver& driver, CUfunction function, std::size_t most_parameters) {
@@ -61,11 +72,6 @@ void KernelCatalog::module_loaded(std::string_view cubin) {
   }
 }
 
-const KernelCatalog::Entry* KernelCatalog::find(CUfunction function) const {
-  const auto known = kernels_.find(function);
-  return known != kernels_.end() ? &known->second : nullptr;
-}
-
 void KernelCatalog::Entry::describe(const LaunchRequest& request, format::Event& event) const {
   event.kernel = name;
   const std::vector<KernelParameter>& parameters = description.parameters;
@@ -75,7 +81,7 @@ void KernelCatalog::Entry::describe(const LaunchRequest& request, format::Event&
     const char* value = argument_value(request, i, parameters[i]);
     if (value == nullptr) return;  // The driver will refuse this launch.
     if (i < kept) {
-      std::memcpy(packed, value, bytes);
+      copy_argument(packed, value, bytes);
       packed += bytes;
     } else {
       event.digest = format::fold_into_digest(event.digest, {value, bytes});
@@ -101,10 +107,11 @@ const KernelCatalog::Entry& KernelCatalog::learn(CUfunction function, KernelDesc
   if (kernels_.size() == kMostKernels) kernels_.clear();
   const char* name = std::exchange(description.name, nullptr);  // It ends with its module.
   if (name == nullptr) name = looked_up_.find(function);
-  return kernels_[function] = {
-             name == nullptr ? 0 : ring_.intern(name),
-             ring_.intern({reinterpret_cast<const char*>(sizes.data()), sizes.size() * sizeof sizes[0]}),
-             std::move(description), sizes.size()};
+  return kernels_.put(
+      reinterpret_cast<std::uintptr_t>(function),
+      {name == nullptr ? 0 : ring_.intern(name),
+       ring_.intern({reinterpret_cast<const char*>(sizes.data()), sizes.size() * sizeof sizes[0]}),
+       std::move(description), sizes.size()});
 }
 
 }  // namespace gpudiag::recorder

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <string_view>
-#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
@@ -45,7 +44,7 @@ class KernelCatalog {
 
   // Needs no lock, and is to be called without one. Under CUPTI it must wait until the kernel's first launch
   // has returned: the question would load the kernel inside a callback, where the module is not announced.
-  [[nodiscard]] KernelDescription ask_driver(CUfunction function) const;
+  [[nodiscard, gnu::cold]] KernelDescription ask_driver(CUfunction function) const;
 
   struct Entry {
     format::TextRef name = 0;
@@ -58,8 +57,10 @@ class KernelCatalog {
   };
 
   // What these give lasts until the next call that changes the catalog.
-  const Entry& learn(CUfunction function, KernelDescription description);
-  [[nodiscard]] const Entry* find(CUfunction function) const;
+  [[gnu::cold]] const Entry& learn(CUfunction function, KernelDescription description);
+  [[nodiscard]] const Entry* find(CUfunction function) {
+    return kernels_.find(reinterpret_cast<std::uintptr_t>(function));
+  }
 
   // A kernel that is loaded lazily is known to print only once its first launch has returned.
   [[nodiscard]] bool prints(format::TextRef name) const {
@@ -69,7 +70,7 @@ class KernelCatalog {
  private:
   Ring& ring_;
   const Driver& driver_;
-  std::unordered_map<CUfunction, Entry> kernels_;
+  NumberMap<Entry> kernels_;  // By their handles.
   std::unordered_set<format::TextRef> printing_;
   LookedUpNames looked_up_;
 };

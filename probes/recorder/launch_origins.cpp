@@ -18,17 +18,16 @@ void LaunchOrigins::describe(format::Event& launch) {
   std::uint64_t hash = std::uint64_t{launch.kernel} << 44U;
   if (whole.depth != 0) {
     hash = hash_of(std::span(whole.frames).first(whole.depth), hash);
-    follow_settings();
+    if (whole.in_test || whole.cell != nullptr || has_settings()) follow_settings();
   } else {
     autograd_.describe_backward(origin);
     hash = hash_of(launch.frames, hash + (std::uint64_t{origin.forward_stack} << 22U) + origin.backward_node);
   }
-  auto site = sites_.find(hash);
-  if (site == sites_.end() && sites_.size() < kMostSites)
-    site = sites_.emplace(hash, Site{intern_stack()}).first;
-  if (site != sites_.end()) {
-    origin.python_stack = site->second.stack;
-    origin.repetition = ++site->second.launches;
+  Site* site = sites_.find(hash);
+  if (site == nullptr && sites_.size() < kMostSites) site = &sites_.put(hash, {intern_stack()});
+  if (site != nullptr) {
+    origin.python_stack = site->stack;
+    origin.repetition = ++site->launches;
   }
   if (whole.depth != 0) autograd_.note_forward(origin.python_stack, launch.thread);
   format::set_origin(launch, origin);
@@ -60,6 +59,7 @@ void LaunchOrigins::follow_settings() {
 }
 
 void LaunchOrigins::record_settings(std::uint64_t launch) {
+  if (!has_settings()) return;
   record(test_, format::EventKind::kTest, launch);
   record(cell_, format::EventKind::kCell, launch);
 }

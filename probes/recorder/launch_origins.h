@@ -3,7 +3,6 @@
 #pragma once
 
 #include <string>
-#include <unordered_map>
 
 #include "recorder/autograd.h"
 #include "recorder/python_stack.h"
@@ -32,14 +31,15 @@ class LaunchOrigins {
     std::uint64_t recorded_at = 0;  // The count of events then. 0 for a new text.
   };
 
-  format::TextRef intern_stack();
+  [[gnu::cold]] format::TextRef intern_stack();
+  [[nodiscard]] bool has_settings() const { return !test_.source.empty() || !cell_.source.empty(); }
   void follow_settings();
   void record(Setting& setting, format::EventKind kind, std::uint64_t launch);
 
   Ring& ring_;
   const PythonStack& python_;
   Autograd autograd_;
-  std::unordered_map<std::uint64_t, Site> sites_;  // By a hash of the stack and the kernel.
+  NumberMap<Site> sites_;  // By a hash of the stack and the kernel.
   Setting test_;
   Setting cell_;
 };

@@ -25,7 +25,7 @@ class MemoryLedger {
   void refused(format::Shortage shortage, const Scope& scope);
 
  private:
-  void take_sample();
+  [[gnu::cold]] void take_sample();
   // The largest first. Context 0 stands for all.
   std::vector<format::Holder> holders(const Scope& scope);
 

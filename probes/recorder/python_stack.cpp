@@ -19,6 +19,7 @@ using python::Layout;
 
 constexpr std::size_t kType = 8;  // Of any object.
 constexpr std::size_t kCellContent = 16;
+constexpr std::size_t kSampleBytes = 16;
 constexpr std::size_t kLibraryFrames = 3;
 constexpr std::size_t kOwnPythonFrames = 2;
 
@@ -34,6 +35,18 @@ std::string_view characters(const Layout& layout, const char* text, std::size_t&
   const python::TextForm form = python::text_form(layout, member<std::uint8_t>(text, python::kTextState));
   width = form.width;
   return {text + form.offset, member<std::size_t>(text, kLength) * width};
+}
+
+// The first bytes of a text. A copy of a known size needs no call.
+std::array<std::uint64_t, 2> sample_of(std::string_view text) {
+  std::array<std::uint64_t, 2> words{};
+  static_assert(sizeof words == kSampleBytes);
+  if (text.size() >= kSampleBytes) {
+    std::memcpy(words.data(), text.data(), kSampleBytes);
+  } else {
+    std::memcpy(words.data(), text.data(), text.size());
+  }
+  return words;
 }
 
 // From 3.14 the low bits of a frame's references are tags.
@@ -116,39 +129,45 @@ std::string_view PythonStack::raw_text(const char* text) const {
 const PythonStack::CodeLine& PythonStack::place_of(const char* code, int instruction) {
   const std::uint64_t key = reinterpret_cast<std::uintptr_t>(code) + static_cast<std::uint64_t>(instruction);
   CodeLine& place = places_[mixed(key) % places_.size()];
+  const bool is_known = place.code == code && place.instruction == instruction &&
+                        place.lines == member(code, layout_->code_lines) &&
+                        (place.lasting || place.fingerprint == fingerprint_of(code));
+  if (!is_known) place = read_place(code, instruction);
+  return place;
+}
+
+// Code that is compiled again and again, as in a notebook, gets the addresses of the code before it.
+std::uint64_t PythonStack::fingerprint_of(const char* code) const {
+  const std::string_view name = raw_text(member(code, layout_->code_file));
   const char* lines = member(code, layout_->code_lines);
-  const bool known = place.code == code && place.instruction == instruction && place.lines == lines;
-  if (known && place.lasting) return place;
+  const std::string_view table(lines + kBytesData, member<std::size_t>(lines, kLength));
+  const auto first_line = static_cast<std::uint64_t>(line_at_(code, -1));
+  const std::array<std::uint64_t, 2> name_end =
+      sample_of(name.substr(name.size() - std::min(name.size(), kSampleBytes)));
+  const std::array<std::uint64_t, 2> table_start = sample_of(table);
+  std::uint64_t fingerprint = first_line << 32U ^ name.size() << 16U ^ table.size();
+  for (const std::uint64_t word : {name_end[0], name_end[1], table_start[0], table_start[1]})
+    fingerprint = fold_into_hash(fingerprint, word);
+  return fingerprint;
+}
 
+PythonStack::CodeLine PythonStack::read_place(const char* code, int instruction) {
   const char* file = member(code, layout_->code_file);
-  std::size_t width = 0;
-  const std::string_view name = characters(*layout_, file, width);
-  const auto line_bytes = member<std::size_t>(lines, kLength);
-  // Code that is compiled again and again, as in a notebook, gets the addresses of the code before it.
-  std::uint64_t fingerprint =
-      static_cast<std::uint64_t>(line_at_(code, -1)) << 32U ^ name.size() << 16U ^ line_bytes;
-  for (const std::string_view part :
-       {name.substr(name.size() - std::min<std::size_t>(name.size(), 16)),
-        std::string_view(lines + kBytesData, std::min<std::size_t>(line_bytes, 16))}) {
-    fingerprint = format::fold_into_digest(fingerprint, part);
-  }
-
-  if (known && place.fingerprint == fingerprint) return place;
-
   const std::string path = utf8(file);
   const std::string function = utf8(member(code, layout_->code_file + sizeof file));
   const bool library = is_python_library(path);
   // The code of a module's body is freed once it has run.
-  place = {.code = code,
-           .instruction = instruction,
-           .library = library,
-           .lasting = library && !path.starts_with('<') && function != "<module>",
-           .runs_tests = path.ends_with("/_pytest/runner.py"),
-           .runs_a_cell = function == "run_cell_async" && path.ends_with("/IPython/core/interactiveshell.py"),
-           .in_a_layer = path.find("/torch/nn/") != std::string::npos ||
-                         path.find("/torch/optim/") != std::string::npos,
-           .lines = lines,
-           .fingerprint = fingerprint};
+  CodeLine place{
+      .code = code,
+      .instruction = instruction,
+      .library = library,
+      .lasting = library && !path.starts_with('<') && function != "<module>",
+      .runs_tests = path.ends_with("/_pytest/runner.py"),
+      .runs_a_cell = function == "run_cell_async" && path.ends_with("/IPython/core/interactiveshell.py"),
+      .in_a_layer =
+          path.find("/torch/nn/") != std::string::npos || path.find("/torch/optim/") != std::string::npos,
+      .lines = member(code, layout_->code_lines),
+      .fingerprint = fingerprint_of(code)};
   constexpr std::uint32_t kLineMask = (1U << 23U) - 1;
   constexpr std::uint32_t kTextMask = (1U << 20U) - 1;
   place.frame = std::bit_cast<std::uint64_t>(format::PythonFrame{

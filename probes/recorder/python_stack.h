@@ -52,6 +52,8 @@ class PythonStack {
   };
 
   const CodeLine& place_of(const char* code, int instruction);
+  [[nodiscard]] std::uint64_t fingerprint_of(const char* code) const;
+  [[gnu::cold]] CodeLine read_place(const char* code, int instruction);
   [[nodiscard]] const char* second_argument(const char* frame) const;
 
   Ring& ring_;

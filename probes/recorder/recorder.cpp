@@ -59,9 +59,8 @@ Recorder::Recorder(std::unique_ptr<Ring> ring, const Driver& driver, bool breadc
 void Recorder::before(const DriverCall& call) {
   if (frozen_ || open_call.launch != nullptr || open_call.overlooked != 0) return;
   open_call.settled_before = settled_;
-  const Request request = decode_call(call.callback_id, call.parameters, false);
-  if (const auto* launch = std::get_if<LaunchRequest>(&request)) begin_launch(call, *launch);
-  if (std::holds_alternative<PrintfLimitRequest>(request)) note_printf_fifo();
+  if (const LaunchRequest* launch = call.launch()) begin_launch(call, *launch);
+  if (std::holds_alternative<PrintfLimitRequest>(call.request)) note_printf_fifo();
 }
 
 void Recorder::after(const DriverCall& call, CUresult result) {
@@ -72,7 +71,7 @@ void Recorder::after(const DriverCall& call, CUresult result) {
     const std::scoped_lock guard(lock_);
     if (format::is_sticky(result)) ++ring_->header().errors_after_fault;
   } else if (!is_answer(result)) {
-    record_call(call, decode_call(call.callback_id, call.parameters, result == CUDA_SUCCESS), result);
+    record_call(call, result == CUDA_SUCCESS ? call.request_with_outputs() : call.request, result);
   }
 }
 
@@ -383,9 +382,12 @@ Recorder::Context& Recorder::context_of(std::uint32_t id) {
   return known != contexts_.end() ? *known : contexts_.emplace_back(Context{id});
 }
 
-// Records the GPU of a context, which must be the current one, at its first sight.
 void Recorder::meet_context(std::uint32_t id, std::unique_lock<std::mutex>& guard) {
-  if (std::exchange(context_of(id).met, true)) return;
+  if (!std::exchange(context_of(id).met, true)) record_gpu(id, guard);
+}
+
+// The context must be the current one.
+void Recorder::record_gpu(std::uint32_t context, std::unique_lock<std::mutex>& guard) {
   CUdevice device = 0;
   CUuuid uuid{};
   guard.unlock();
@@ -393,7 +395,8 @@ void Recorder::meet_context(std::uint32_t id, std::unique_lock<std::mutex>& guar
       driver_.current_device(&device) == CUDA_SUCCESS && driver_.device_uuid(&uuid, device) == CUDA_SUCCESS;
   guard.lock();
   if (known)
-    ring_->append(format::kContexts, format::Context{id, std::bit_cast<std::array<std::uint8_t, 16>>(uuid)});
+    ring_->append(format::kContexts,
+                  format::Context{context, std::bit_cast<std::array<std::uint8_t, 16>>(uuid)});
 }
 
 void Recorder::note_printf_fifo() {

@@ -25,15 +25,6 @@
 
 namespace gpudiag::recorder {
 
-struct DriverCall {
-  std::uint32_t callback_id = 0;
-  const void* parameters = nullptr;
-  const char* name = nullptr;
-  const char* kernel = nullptr;  // Only CUPTI gives it.
-  std::uint32_t context = 0;
-  bool is_guarded = false;  // It made a guarded block for a framework whose pool is off, and so one array.
-};
-
 class Recorder final : public Listener {
  public:
   // Without breadcrumbs, only the program's own waits show which launches have finished.
@@ -73,16 +64,18 @@ class Recorder final : public Listener {
   void overlook_this_thread(bool from_now) noexcept override;
 
  private:
+  // Between two launches a framework pushes this code out of the processor's caches, so what a launch costs
+  // is mostly the length of its path. What is marked `cold`, here and in the parts, is moved off that path.
   void locked(const auto& work) noexcept;
-  void note_shortage(format::Shortage shortage, std::uint32_t context, int device) noexcept;
-  void follow_capture(const CaptureRequest& request, CUresult result);
+  [[gnu::cold]] void note_shortage(format::Shortage shortage, std::uint32_t context, int device) noexcept;
+  [[gnu::cold]] void follow_capture(const CaptureRequest& request, CUresult result);
   void begin_launch(const DriverCall& call, const LaunchRequest& request);
   void end_launch(const DriverCall& call, CUresult result);
   void record_graph_node(const DriverCall& call, const LaunchRequest& request);
   void record_wait(const DriverCall& call, const WaitRequest& wait);
   void record_call(const DriverCall& call, const Request& request, CUresult result);
   void record_other_copy(const DriverCall& call);
-  void note_printf_fifo();
+  [[gnu::cold]] void note_printf_fifo();
 
   struct Context {
     std::uint32_t id = 0;
@@ -101,11 +94,12 @@ class Recorder final : public Listener {
   std::optional<std::uint64_t> id_of(CUstream stream, std::uint32_t context,
                                      std::unique_lock<std::mutex>& guard);
   format::Event product_event(const ProductCall& product);
-  void record_failure(format::Event& event, int result);
-  void record_allocation(const DriverCall& call, AllocationRequest request,
-                         std::unique_lock<std::mutex>& guard);
+  [[gnu::cold]] void record_failure(format::Event& event, int result);
+  [[gnu::cold]] void record_allocation(const DriverCall& call, AllocationRequest request,
+                                       std::unique_lock<std::mutex>& guard);
   Context& context_of(std::uint32_t id);
   void meet_context(std::uint32_t id, std::unique_lock<std::mutex>& guard);
+  [[gnu::cold]] void record_gpu(std::uint32_t context, std::unique_lock<std::mutex>& guard);
 
   std::unique_ptr<Ring> ring_;
   Driver driver_;

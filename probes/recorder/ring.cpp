@@ -140,9 +140,10 @@ format::TextRef Ring::intern_constant(const char* text) {
 }
 
 std::uint32_t Ring::intern_site(const format::Frames& site) {
-  if (const auto known = sites_.find(site); known != sites_.end()) return known->second;
+  const std::uint64_t hash = hash_of(site);
+  if (const std::uint32_t* known = sites_.find(hash)) return *known;
   const std::uint32_t number = append(format::kSites, site);
-  if (number != 0) sites_.emplace(site, number);
+  if (number != 0) sites_.put(hash, number);
   return number;
 }
 
@@ -163,8 +164,8 @@ void Ring::publish(format::SectionIndex index, format::Event& event) {
   event.sequence = ++section(index).count;
   // The ring is larger than a core's cache. The next slot can arrive while the driver works.
   const auto* next = reinterpret_cast<const char*>(&event + 1);
-  for (std::size_t line = 0; line <= offsetof(format::Event, arguments); line += 64)
-    __builtin_prefetch(next + line, 1);
+#pragma GCC unroll 8
+  for (std::size_t line = 0; line < sizeof event; line += 64) __builtin_prefetch(next + line, 1);
 }
 
 }  // namespace gpudiag::recorder

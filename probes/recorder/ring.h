@@ -14,6 +14,7 @@
 #include <unordered_map>
 
 #include "contract/recording_format.h"
+#include "recorder/number_map.h"
 
 namespace gpudiag::recorder {
 
@@ -24,13 +25,14 @@ std::size_t page_bytes();
 inline constexpr std::size_t kStreamsPerPage = 4096 / sizeof(format::Stream);
 inline constexpr std::size_t kStreamPages = 16;
 
-// For choosing an entry of a table by an address.
-inline std::size_t mixed(std::uint64_t key) { return key * 0x9e3779b97f4a7c15 >> 40U; }
+inline std::uint64_t fold_into_hash(std::uint64_t hash, std::uint64_t word) {
+  return std::rotl((hash ^ word) * 0x9e3779b97f4a7c15, 29);
+}
 
 inline std::uint64_t hash_of(std::span<const std::uint64_t> frames, std::uint64_t hash = 0) {
   for (const std::uint64_t frame : frames) {
     if (frame == 0) break;
-    hash = std::rotl((hash ^ frame) * 0x9e3779b97f4a7c15, 29);
+    hash = fold_into_hash(hash, frame);
   }
   return hash;
 }
@@ -82,7 +84,7 @@ class Ring {
   }
 
   // Equal texts share one copy. Returns 0 when there is no room.
-  format::TextRef intern(std::string_view text);
+  [[gnu::cold]] format::TextRef intern(std::string_view text);
 
   // The same for a library's constant, whose address stands for its text. It may be null.
   format::TextRef intern_constant(const char* text);
@@ -113,10 +115,7 @@ class Ring {
   std::span<std::byte> memory_;
   std::unordered_map<std::string_view, format::TextRef> texts_;  // The keys point into the ring.
   std::array<std::pair<const char*, format::TextRef>, 64> constants_;
-  struct HashOfFrames {
-    std::size_t operator()(const format::Frames& frames) const noexcept { return hash_of(frames); }
-  };
-  std::unordered_map<format::Frames, std::uint32_t, HashOfFrames> sites_;
+  NumberMap<std::uint32_t> sites_;  // By a hash of their frames.
 };
 
 }  // namespace gpudiag::recorder

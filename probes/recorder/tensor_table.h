@@ -18,18 +18,12 @@ class TensorTable {
   [[nodiscard]] std::uint16_t step() const { return static_cast<std::uint16_t>(step_); }
 
  private:
-  [[nodiscard]] std::size_t home_of(std::uint64_t address) const {
-    return mixed(address) & (index_.size() - 1);
-  }
-  // The place in `index_` that leads to the live block at this address, or the free one that it would take.
-  std::size_t place_of(std::uint64_t address);
-  void remove_from_index(std::size_t place);
   void count_step(std::uint32_t site);
   format::Tensor& slot(std::uint32_t number);
 
   Ring& ring_;
-  // These three get their size with the first tensor. Slots count from 1.
-  std::vector<std::uint32_t> index_;  // Of the live slots, by address. It is never more than half full.
+  NumberMap<std::uint32_t> live_;  // Slots by address. They count from 1.
+  // These two get their size with the first tensor.
   std::vector<std::uint32_t> freed_;  // A queue of slots.
   std::vector<std::uint64_t> step_of_site_;
   std::uint64_t ever_freed_ = 0;
