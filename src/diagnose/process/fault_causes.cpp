@@ -43,6 +43,8 @@ class Causes {
       for (const auto rule : {&Causes::wrapped_offset, &Causes::overrun, &Causes::foreign_pointer}) {
         if (Found cause = (this->*rule)(*base)) return cause;
       }
+    } else if (const PointerArgument* huge = array_meant_by_a_wrapped_offset()) {
+      if (Found cause = wrapped_offset(*huge)) return cause;
     }
     return wild_index(base);
   }
@@ -193,6 +195,18 @@ class Causes {
     const std::uint64_t gap = address_ - block.range.last - 1;
     return fmt::format("the address is {} past the end of {}",
                        gap == 0 ? "just" : words::counted(gap, "byte"), block.text);
+  }
+
+  // The one argument whose block would hold the address, had its offset kept the 33rd bit.
+  [[nodiscard]] const PointerArgument* array_meant_by_a_wrapped_offset() const {
+    const auto was_meant = [&](const PointerArgument& pointer) {
+      const auto holds = [&](std::uint64_t unit) {
+        return pointer.block && pointer.block->range.holds(address_ + 2 * kTwoGiB * unit);
+      };
+      return holds(1) || holds(instruction_.size.value_or(1));
+    };
+    if (!range_.exact() || std::ranges::count_if(memory_.pointers, was_meant) != 1) return nullptr;
+    return &*std::ranges::find_if(memory_.pointers, was_meant);
   }
 
   // An int that passes 2^31 lands that many elements, or bytes, before its array.
