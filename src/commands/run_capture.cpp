@@ -101,7 +101,7 @@ class CaptureRunner {
 
 // Whatever the node is like.
 std::string why_not_alone(const LaunchCapture& capture, const RunOptions& options) {
-  if (is_collective(capture.kernel) || capture.kernel.find("nvshmem") != std::string::npos)
+  if (needs_other_ranks(capture.kernel))
     return "it is a collective's, and would wait for ever for the other ranks";
   const Result<std::string> sanitizer = options.sanitize ? find_sanitizer() : std::string();
   return sanitizer ? "" : sanitizer.error().message;

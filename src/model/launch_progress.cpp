@@ -63,6 +63,10 @@ bool is_collective(std::string_view kernel) {
   return kernel.find("ncclDevKernel") != kernel.npos || kernel.find("ncclKernel") != kernel.npos;
 }
 
+bool needs_other_ranks(std::string_view kernel) {
+  return is_collective(kernel) || kernel.find("nvshmem") != kernel.npos;
+}
+
 bool waits_in_collective(const Recording& recording) {
   const std::vector<const Launch*> unfinished = unfinished_launches(recording, std::nullopt).launches;
   return recording.breadcrumbs && !unfinished.empty() && is_collective(unfinished[0]->kernel);

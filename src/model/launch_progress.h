@@ -22,6 +22,9 @@ Suspects unfinished_launches(const Recording& recording, std::optional<std::uint
 
 bool is_collective(std::string_view kernel);
 
+// It is a collective's, or NVSHMEM's.
+bool needs_other_ranks(std::string_view kernel);
+
 // The earliest launch whose breadcrumb is overdue is NCCL's. Later ones may only be queued behind it.
 bool waits_in_collective(const Recording& recording);
 

@@ -93,7 +93,7 @@ Result<LaunchCapture> take_capture(HeldProcess& process, const std::optional<Rec
                                    std::uint64_t limit_bytes) {
   const Result<Booked> booked = find_booked(process, guilty);
   if (!booked) return booked.error();
-  if (is_collective(booked->kernel))
+  if (needs_other_ranks(booked->kernel))
     return Error{"a collective's kernel cannot be launched without the other ranks"};
   const Result<std::string> image = process.ask({lending::Ask::kImage, booked->head.image});
   if (!image) return image.error();
