@@ -31,6 +31,7 @@ struct JobAccount {
   std::string ranks_not_seen;
   std::vector<Finding> findings;  // The root cause first.
   std::vector<Finding> waits;     // That ranks printed. They count only where nothing explains them.
+  std::vector<Finding> outlived_shortages;  // Each counts only if the output blames a full GPU.
   std::vector<Xid> xids;
   std::vector<Check> checks;
   std::vector<std::string> kernel_log;

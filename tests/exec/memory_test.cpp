@@ -43,6 +43,18 @@ TEST_F(FullGpu, names_the_line_of_a_program_that_allocates_for_itself) {
   EXPECT_EQ(ran.root().memory.value().holders.at(0).steps, 15U);
 }
 
+TEST_F(FullGpu, keeps_its_account_past_later_launches_if_the_program_ends_in_that_error) {
+  const std::string tidies_up = "$P start allocate=1 allocate=99 good exit=1; ";
+  const Execution ran = run_script(
+      tidies_up +
+          "echo 'torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 99.00 GiB' >&2; exit 1",
+      {"--scan-output"});
+  EXPECT_EQ(ran.saved.findings.size(), 1U) << ran.err;
+  EXPECT_THAT(ran.root().memory.value().holders.at(0).source, has_line("// asks"));
+  EXPECT_THAT(run_script(tidies_up + "echo 'KeyError: 3' >&2; exit 1", {"--scan-output"}).saved.findings,
+              IsEmpty());
+}
+
 using BadValues = StandIn;
 
 TEST_F(BadValues, are_quoted_and_listed_in_a_bundle_unless_they_are_withheld) {

@@ -35,6 +35,7 @@ void take_digest(ProcessDigest digest, JobAccount& part) {
   if (digest.result) part.processes.push_back(std::move(*digest.result));
   if (digest.software.size() > part.software.size()) part.software = std::move(digest.software);
   std::ranges::move(digest.findings, std::back_inserter(part.findings));
+  if (digest.outlived_shortage) part.outlived_shortages.push_back(std::move(*digest.outlived_shortage));
   std::ranges::move(digest.gaps, std::back_inserter(part.files.missing));
   for (const std::string& file : digest.used)
     part.files.used.push_back(name.empty() ? file : fmt::format("{}/{}", name, file));

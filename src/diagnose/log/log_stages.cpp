@@ -19,6 +19,17 @@ bool outlasts_success(const Finding& finding) {
          code::is_compiler_failure(finding.code);
 }
 
+// The recording knows who held the memory, and the output that the program did not get over it.
+Finding with_its_account(Finding printed, const JobAccount& part) {
+  const auto account = std::ranges::find_if(part.outlived_shortages, [&](const Finding& shortage) {
+    return shortage.code == printed.code && (!printed.rank || shortage.rank == printed.rank);
+  });
+  if (printed.warning || account == part.outlived_shortages.end()) return printed;
+  Finding finding = *account;
+  finding.log = std::move(printed.log);
+  return finding;
+}
+
 void add_output(const Job& job, const LogEvidence& output, JobAccount& part) {
   std::vector<Recorded> recorded;
   for (Finding& finding : std::exchange(part.findings, {})) recorded.push_back({std::move(finding)});
@@ -32,6 +43,7 @@ void add_output(const Job& job, const LogEvidence& output, JobAccount& part) {
       if (finding.host.empty() && (job.rank || !finding.rank)) finding.host = job.host;
       if (!finding.rank && !code::is_wait(finding.code)) finding.rank = job.rank;
       finding.warning |= is_past;
+      finding = with_its_account(std::move(finding), part);
     }
     part.findings.push_back(std::move(finding));
   }

@@ -8,6 +8,7 @@
 #include "diagnose/process/fault_rules.h"
 #include "diagnose/process/launch_facts.h"
 #include "diagnose/process/process_rules.h"
+#include "diagnose/process/refusal_rules.h"
 #include "knowledge/codes.h"
 #include "model/launch_progress.h"
 #include "read/symbols/signature.h"
@@ -122,12 +123,15 @@ ProcessDigest digest_of_process(const ProcessEvidence& evidence, const std::stri
                            "NCCL takes one profiler plugin, and was left the one that this site or "
                            "NCCL_PROFILER_PLUGIN gives it",
                            true});
-  for (Finding& finding : digest.findings) {
+  const auto place = [&](Finding& finding) {
     finding.host = process.host;
     finding.rank = process.rank;
     finding.pid = process.pid;
     if (evidence.recording) finding.gpu = gpu_of(*evidence.recording, finding);
-  }
+  };
+  std::ranges::for_each(digest.findings, place);
+  if (process.state == State::ended) digest.outlived_shortage = find_outlived_shortage(evidence);
+  if (digest.outlived_shortage) place(*digest.outlived_shortage);
   return digest;
 }
 

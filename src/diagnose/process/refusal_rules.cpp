@@ -141,19 +141,30 @@ std::optional<Finding> judge_refusal(const ProcessEvidence& evidence, const Reco
   return call_finding(evidence, recording, call, *error);
 }
 
+Finding shortage_finding(const ProcessEvidence& evidence, const Shortage& shortage) {
+  Finding finding{.code = code::kOutOfMemory};
+  explain_shortage(evidence, shortage, finding);
+  weigh(evidence, seconds_of(shortage.call), finding);
+  return finding;
+}
+
 // A pool that has a cap refuses without asking the driver.
 std::optional<Finding> refusal_of_the_pool(const ProcessEvidence& evidence, const Recording& recording) {
   const std::optional<Shortage>& shortage = recording.shortage;
   if (!shortage || !shortage->pool_bytes || shortage->retried || !failed(evidence) ||
       shortage->call.launches_before != recording.launch_count)
     return std::nullopt;
-  Finding finding{.code = code::kOutOfMemory};
-  explain_shortage(evidence, *shortage, finding);
-  weigh(evidence, seconds_of(shortage->call), finding);
-  return finding;
+  return shortage_finding(evidence, *shortage);
 }
 
 }  // namespace
+
+std::optional<Finding> find_outlived_shortage(const ProcessEvidence& evidence) {
+  const std::optional<Recording>& recording = evidence.recording;
+  if (!recording || !recording->shortage || recording->shortage->retried || !failed(evidence))
+    return std::nullopt;
+  return shortage_finding(evidence, *recording->shortage);
+}
 
 std::vector<Finding> find_refusals(const ProcessEvidence& evidence) {
   const Witnessed& witnessed = evidence.witnessed;

@@ -2,6 +2,7 @@
 // Programs expect and handle many errors, so most of this is about which ones count.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "gpudiag/evidence.h"
@@ -10,5 +11,9 @@
 namespace gpudiag {
 
 std::vector<Finding> find_refusals(const ProcessEvidence& evidence);
+
+// A request for memory that was refused and never granted, in a process that launched more and then failed.
+// It may have handled the error, or only tidied up on its way out.
+std::optional<Finding> find_outlived_shortage(const ProcessEvidence& evidence);
 
 }  // namespace gpudiag
