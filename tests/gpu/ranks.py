@@ -5,7 +5,8 @@ import sys
 import time
 
 RANK = int(os.environ["RANK"])
-os.environ |= {"NCCL_HOSTID": f"host{RANK}", "NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1", "NCCL_NET": "Socket"}
+HOST = "host" if sys.argv[1] == "one-host" else f"host{RANK}"
+os.environ |= {"NCCL_HOSTID": HOST, "NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1", "NCCL_NET": "Socket"}
 
 import torch  # noqa: E402
 import torch.distributed as dist  # noqa: E402

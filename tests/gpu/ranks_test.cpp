@@ -1,4 +1,6 @@
 // Hangs of real NCCL and gloo ranks, which share one GPU.
+#include <unistd.h>
+
 #include "gpu/frameworks.h"
 
 namespace gpudiag::test {
@@ -8,7 +10,12 @@ class RealRanks : public WithPyTorch {
  protected:
   // The limit also has to cover PyTorch's start.
   static Execution run_ranks(const Words& scenario, const Words& options = {"--stall-after", "15s"}) {
-    const Words launcher = {"python3", "-m", "torch.distributed.run", "--master-addr=127.0.0.1",
+    const std::string port = std::to_string(20'000 + getpid() % 10'000);  // So that shards can run at once.
+    const Words launcher = {"python3",
+                            "-m",
+                            "torch.distributed.run",
+                            "--master-addr=127.0.0.1",
+                            "--master-port=" + port,
                             "--nproc-per-node=3"};
     return exec_in(scratch().path(), options, launcher + Words{gpu_script("ranks.py")} + scenario,
                    {{"GLOO_SOCKET_IFNAME", "lo"}});
@@ -25,6 +32,11 @@ class RealRanks : public WithPyTorch {
 TEST_F(RealRanks, that_are_only_uneven_raise_nothing) {
   const Execution ran = run_ranks({"healthy"});
   EXPECT_EQ(ran.saved.verdict.status, Status::pass) << ran.err;
+}
+
+TEST_F(RealRanks, that_were_given_one_gpu_are_told_so) {
+  const Execution ran = run_ranks({"one-host"});
+  EXPECT_THAT(ran.root().message, HasSubstr("were given the same GPU")) << ran.err;
 }
 
 TEST_F(RealRanks, name_the_one_that_is_asleep) {

@@ -23,7 +23,10 @@ inline std::string stand_in_program(const char* built) {
 struct Execution : Ran {
   Report saved;
 
-  [[nodiscard]] const Finding& root() const { return saved.findings.at(0); }
+  [[nodiscard]] const Finding& root() const {
+    if (saved.findings.empty()) throw std::runtime_error("there is no finding after:\n" + err);
+    return saved.findings[0];
+  }
   [[nodiscard]] const Kernel& kernel() const { return root().kernel.value(); }
 };
 
