@@ -83,13 +83,13 @@ int begin_before_3(void** context, int* mask) {
 }
 
 int begin_3(void** context, int* mask) {
-  begin(context, {.word = mask, .usual = kQueuedEvents | kChannel, .follows_kernels = true});
+  begin(context, {.word = mask, .usual = kQueuedEvents | kChannel, .of_kernels = kChannel});
   return 0;
 }
 
 int begin_4(void** context, int* mask, const char* title, std::uint64_t hash, int /*nodes*/, int ranks,
             int rank, void* /*logger*/) {
-  name(begin(context, {.word = mask, .usual = kQueuedEvents | kChannel, .follows_kernels = true}),
+  name(begin(context, {.word = mask, .usual = kQueuedEvents | kChannel, .of_kernels = kChannel}),
        {hash, title, rank, ranks});
   return 0;
 }
@@ -99,7 +99,7 @@ int begin_5(void** context, std::uint64_t hash, int* mask, const char* title, in
   name(begin(context, {.word = mask,
                        .usual = kCallEvents | kQueuedEvents | kChannel,
                        .in_a_capture = kCallEvents,
-                       .follows_kernels = true}),
+                       .of_kernels = kChannel}),
        {hash, title, rank, ranks});
   return 0;
 }
@@ -135,10 +135,15 @@ void* start_queued(Listener& to, Context& context, const auto& event) {
 // A call that is captured into a graph does not run now.
 void* start_called(Listener& to, Context& context, const Event<std::uint64_t>& event) {
   if (event.type == kChannel) return start_channel(to, event.parent);
-  if (const CollectiveCall& told = event.collective_call; event.type == kCollectiveCall && !told.captured)
+  if ((event.type == kCollectiveCall && event.collective_call.captured) ||
+      (event.type == kTransferCall && event.transfer_call.captured)) {
+    to.collective_captured();
+    return nullptr;
+  }
+  if (const CollectiveCall& told = event.collective_call; event.type == kCollectiveCall)
     return handle_of(
         to.collective_called(context.communicator, {told.kind, told.type, told.count, told.root}));
-  if (const TransferCall& told = event.transfer_call; event.type == kTransferCall && !told.captured)
+  if (const TransferCall& told = event.transfer_call; event.type == kTransferCall)
     return handle_of(
         to.collective_called(context.communicator, {told.kind, told.type, told.count, -1, true}));
   if (event.type == kCollective) {

@@ -1,12 +1,14 @@
 #include "recorder/collectives.h"
 
+#include <utility>
+
 namespace gpudiag::recorder {
 
 std::uint32_t Collectives::add_communicator(const EventMask& mask) {
   const std::uint32_t number = ring_.append(format::kCommunicators, format::Communicator{});
   if (number == 0) return 0;
   live_[number].mask = mask;
-  set_mask(number, mask);
+  set_masks();
   return number;
 }
 
@@ -40,7 +42,8 @@ std::uint64_t Collectives::add_call(std::uint32_t communicator, const Collective
     std::uint64_t& count = entry_of(communicator).collectives;
     entry.number = count = call.number != 0 ? call.number : count + 1;
   }
-  if (live->second.mask.follows_kernels && open_captures_ == 0) entry.flags |= format::kFollowed;
+  if ((events_wanted(live->second.mask) & live->second.mask.of_kernels) != 0)
+    entry.flags |= format::kFollowed;
 
   const std::scoped_lock guard(calls_lock_);
   format::Section& section = ring_.section(format::kCollectives);
@@ -83,18 +86,31 @@ void Collectives::channel_ended(std::uint64_t ticket) {
 
 void Collectives::capture_began() {
   ++open_captures_;
-  for (const auto& [number, live] : live_) set_mask(number, live.mask);
+  set_masks();
 }
 
 void Collectives::capture_ended() {
   if (open_captures_ != 0) --open_captures_;
-  for (const auto& [number, live] : live_) set_mask(number, live.mask);
+  set_masks();
 }
 
-void Collectives::set_mask(std::uint32_t communicator, const EventMask& mask) {
-  std::atomic_ref(*mask.word)
-      .store(open_captures_ == 0 ? mask.usual : mask.in_a_capture, std::memory_order_relaxed);
-  if (open_captures_ != 0 && mask.counts_replays) entry_of(communicator).flags |= format::kMiscounted;
+void Collectives::call_captured() {
+  if (!std::exchange(may_be_replayed_, true)) set_masks();
+}
+
+int Collectives::events_wanted(const EventMask& mask) const {
+  if (open_captures_ != 0) return mask.in_a_capture;
+  return may_be_replayed_ ? mask.usual & ~mask.of_kernels : mask.usual;
+}
+
+void Collectives::set_masks() {
+  for (const auto& [number, live] : live_) {
+    if (open_captures_ != 0) {
+      if (live.mask.in_a_capture == 0) may_be_replayed_ = true;  // This NCCL will not say.
+      if (live.mask.counts_replays) entry_of(number).flags |= format::kMiscounted;
+    }
+    std::atomic_ref(*live.mask.word).store(events_wanted(live.mask), std::memory_order_relaxed);
+  }
 }
 
 format::Communicator& Collectives::entry_of(std::uint32_t communicator) {

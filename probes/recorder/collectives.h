@@ -29,6 +29,7 @@ class Collectives {
 
   void capture_began();
   void capture_ended();
+  void call_captured();
 
  private:
   struct Live {
@@ -39,11 +40,13 @@ class Collectives {
   format::Communicator& entry_of(std::uint32_t communicator);
   // Null once it has been overwritten. The caller holds `calls_lock_`.
   format::Collective* call_of(std::uint64_t ticket);
-  void set_mask(std::uint32_t communicator, const EventMask& mask);
+  [[nodiscard]] int events_wanted(const EventMask& mask) const;
+  void set_masks();
 
   Ring& ring_;
   std::map<std::uint32_t, Live> live_;
   int open_captures_ = 0;
+  bool may_be_replayed_ = false;  // A graph may hold a call.
   std::mutex calls_lock_;
 };
 

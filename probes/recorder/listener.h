@@ -19,13 +19,17 @@ struct CommunicatorFacts {
   int ranks = 0;  // 0 is unknown.
 };
 
-// The word by which NCCL is told which events to give. Some would slow a graph's replays, so it has another
-// value while a graph is being captured.
+// The word by which NCCL is told which events to give. All of a process's communicators share it.
+//
+// The events of a kernel's start and end would slow a graph's replays, so the word has another value while a
+// graph is being captured. They must then stay off for good. NCCL matches them to calls by a count that the
+// host and the GPU each keep, and replays move only the GPU's. It would wait for ever for the next such
+// event, and so would the program as it destroys the communicator.
 struct EventMask {
   int* word = nullptr;
   int usual = 0;
   int in_a_capture = 0;
-  bool follows_kernels = false;  // With the usual value.
+  int of_kernels = 0;  // Those events, among the usual ones.
   bool counts_replays = false;
 };
 
@@ -64,6 +68,8 @@ class Listener {
   virtual void collective_queued(std::uint64_t ticket, const char* kind, int peer) noexcept = 0;
   virtual void channel_started(std::uint64_t ticket) noexcept = 0;
   virtual void channel_ended(std::uint64_t ticket) noexcept = 0;
+
+  virtual void collective_captured() noexcept = 0;
 
   virtual void tensor_made(std::uint64_t address, std::uint64_t bytes, int device) noexcept = 0;
   virtual void tensor_freed(std::uint64_t address) noexcept = 0;

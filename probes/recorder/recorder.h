@@ -55,6 +55,7 @@ class Recorder final : public Listener {
   void collective_queued(std::uint64_t ticket, const char* kind, int peer) noexcept override;
   void channel_started(std::uint64_t ticket) noexcept override;
   void channel_ended(std::uint64_t ticket) noexcept override;
+  void collective_captured() noexcept override;
   void tensor_made(std::uint64_t address, std::uint64_t bytes, int device) noexcept override;
   void tensor_freed(std::uint64_t address) noexcept override;
   void tensor_refused(std::uint64_t bytes, const PoolTotals& totals) noexcept override;

@@ -49,6 +49,10 @@ void Recorder::channel_started(std::uint64_t ticket) noexcept { collectives_.cha
 
 void Recorder::channel_ended(std::uint64_t ticket) noexcept { collectives_.channel_ended(ticket); }
 
+void Recorder::collective_captured() noexcept {
+  locked([&] { collectives_.call_captured(); });
+}
+
 void Recorder::tensor_made(std::uint64_t address, std::uint64_t bytes, int device) noexcept {
   locked([&] {
     // The backward pass has no Python frame, and its own frames have no lines.

@@ -113,6 +113,18 @@ TEST_F(Ranks, leave_a_graphs_calls_out_and_ask_for_no_event_that_would_slow_it) 
   EXPECT_THAT(ran.root(), names_rank(1, "collective-timeout", "# asleep"));
 }
 
+// NCCL would never give the event, and would wait for it as the communicator is destroyed. Rank 0 captures no
+// call, which only NCCL 2.28 and later say.
+TEST_F(Ranks, ask_for_no_kernels_event_once_a_graph_may_hold_a_call) {
+  const std::string newer = stalled("graph").out;
+  EXPECT_THAT(newer, HasSubstr("rank 0 follows kernels: True"));
+  EXPECT_THAT(newer, HasSubstr("rank 1 follows kernels: False"));
+  fs::remove_all(folder() / "met");
+  const Execution older = stalled("graph", 4);
+  EXPECT_THAT(older.out, HasSubstr("rank 0 follows kernels: False"));
+  EXPECT_THAT(older.root(), names_rank(1, "collective-timeout", "# asleep")) << older.err;
+}
+
 TEST_F(Ranks, name_a_rank_that_died) {
   const Execution ran = left_alone("dead");
   EXPECT_EQ(ran.root().code, "program-failed") << ran.err;

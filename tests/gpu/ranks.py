@@ -26,6 +26,14 @@ if SCENARIO == "healthy":
     for step in range(20):
         time.sleep(0.01 * RANK + (2 if RANK == 0 and step == 10 else 0))
         dist.all_reduce(values)
+elif SCENARIO == "graph":
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        dist.all_reduce(values)
+    for _ in range(3):
+        graph.replay()
+    torch.cuda.synchronize()
+    graph.reset()
 elif SCENARIO == "asleep" and odd:
     time.sleep(25)  # asleep
 elif SCENARIO == "dead" and odd:

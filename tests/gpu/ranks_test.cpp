@@ -34,6 +34,12 @@ TEST_F(RealRanks, that_are_only_uneven_raise_nothing) {
   EXPECT_EQ(ran.saved.verdict.status, Status::pass) << ran.err;
 }
 
+TEST_F(RealRanks, that_replay_a_graph_and_then_go_on_without_it_come_to_their_end) {
+  const Execution ran = run_ranks({"graph"});
+  EXPECT_EQ(ran.status, 0) << ran.err;
+  EXPECT_EQ(ran.saved.verdict.status, Status::pass);
+}
+
 TEST_F(RealRanks, that_were_given_one_gpu_are_told_so) {
   const Execution ran = run_ranks({"one-host"});
   EXPECT_THAT(ran.root().message, HasSubstr("were given the same GPU")) << ran.err;

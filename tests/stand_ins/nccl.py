@@ -121,6 +121,9 @@ def main():
         for _ in range(RANK):
             world.queue("AllGather", 8, captured=True)
         driver.cuStreamEndCapture(WORD(7), None)
+        print(f"rank {RANK} follows kernels: {bool(mask.value & CHANNEL)}\n", end="", flush=True)
+        for _ in range(3):
+            world.collective()
     if SCENARIO in ("asleep", "graph", "late", "absent") and odd:
         time.sleep(5 if SCENARIO == "late" else 60)  # asleep
     elif SCENARIO == "dead" and odd:

@@ -95,8 +95,8 @@ class GraphBuilder {
       return stage != CallStage::unknown && (stage != CallStage::queued || activity.shows_starts ||
                                              parties_.source != Parties::Source::recordings);
     const Circle& circle = circles_.at(communicator.id);
-    const bool tells = parties_.source == Parties::Source::recordings ? call.number <= circle.most_started
-                                                                      : stage != CallStage::unknown;
+    const bool tells = stage != CallStage::unknown &&
+                       (parties_.source != Parties::Source::recordings || call.number <= circle.most_started);
     return call.number && (tells || call.number > circle.least_called);
   }
 
