@@ -44,18 +44,26 @@ ReadInput as_log(const Input& input, ReadLog log) {
   return read;
 }
 
+Result<ReadInput> read_captured_launch(const fs::path& folder, const ExplainOptions& options) {
+  const fs::path report = folder / capture_file::kReport;
+  if (is_there(report)) return read_input({report, report}, options);
+  const Result<LaunchCapture> capture = read_capture(folder);
+  if (!capture) return capture.error();
+  if (capture->has_failure)
+    return file_error("read", report, std::make_error_code(std::errc::no_such_file_or_directory));
+  return as_report(
+      {.verdict = {Status::unknown, Blame::undetermined,
+                   "this capture is of a launch that raised no fault; `gpudiag run` launches it again"},
+       .tool_version = std::string(tool_version())},
+      false);
+}
+
 Result<ReadInput> read_folder(const fs::path& folder, const ExplainOptions& options) {
   switch (kind_of_folder(folder)) {
     case FolderKind::bundle:
       return read_input({folder / kBundleReport, folder / kBundleReport}, options);
     case FolderKind::capture:
-      if (is_there(folder / capture_file::kReport))
-        return read_input({folder / capture_file::kReport, folder / capture_file::kReport}, options);
-      return as_report(
-          {.verdict = {Status::unknown, Blame::undetermined,
-                       "this capture is of a launch that raised no fault; `gpudiag run` launches it again"},
-           .tool_version = std::string(tool_version())},
-          false);
+      return read_captured_launch(folder, options);
     case FolderKind::relaunch:
       return read_input({folder / kRelaunchReport, folder / kRelaunchReport}, options);
     case FolderKind::run: {

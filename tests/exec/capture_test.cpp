@@ -176,6 +176,7 @@ TEST_F(CapturedLaunch, damage_is_refused_with_the_reason) {
   EXPECT_THAT(after("sed -i s/illegal/legal/ report.json"),
               HasSubstr("`report.json` does not match its checksum"));
   EXPECT_THAT(after("sed -i s/mapped/lost/ capture.json"), HasSubstr("lies outside its allocations"));
+  EXPECT_THAT(shell("rm $F/bug/report.json; $G explain $F/bug").err, HasSubstr("report.json"));
 }
 
 TEST_F(CapturedLaunch, name_of_a_case_wins_over_a_folders) {
