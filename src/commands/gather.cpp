@@ -92,12 +92,15 @@ class Gatherer {
   // Where nvidia-smi fails, it leaves its complaint in the place of a capture.
   void place_nodes_that_gave_none() {
     constexpr std::uint64_t kFewLines = 8;
+    static const Pattern before_a_shell = R"(^(?P<host>[\w.-]+): \S*sh: )";  // pdsh's label.
     for (LogEvidence& log : evidence_.logs) {
       for (LogEvent& event : log.events) {
-        if (log.lines > kFewLines || !event.facts.host.empty() ||
-            !wording::kOfNvidiaSmi.occurs_in(event.quote.text))
-          continue;
-        event.facts.host = host_named_by(event.quote.file);
+        if (!wording::kInPlaceOfACapture.occurs_in(event.quote.text)) continue;
+        if (event.facts.host.empty()) event.facts.host = before_a_shell.capture(event.quote.text, "host");
+        if (event.facts.host.empty() && log.lines <= kFewLines)
+          event.facts.host = host_named_by(event.quote.file);
+        if (event.facts.host.empty()) continue;
+        if (event.role == Role::handled) event.role = Role::cause;
         evidence_.question.fleet = true;
       }
     }

@@ -181,8 +181,13 @@ TEST_P(Captured, hosts_join_into_a_fleet_by_their_files_folders_labels_or_titles
   save("whole/gpu-node-02." + GetParam(), well());
   EXPECT_EQ(drained("whole"), "gpu-node-01");
   save("dead/node01.txt", well());
-  save("dead/node02.txt", "No devices were found\n");
-  EXPECT_EQ(drained("dead"), "node02");
+  for (const std::string complaint : {"No devices were found\n", "Failed to initialize NVML: Unknown Error\n",
+                                      "bash: nvidia-smi: command not found\n"}) {
+    save("dead/node02.txt", complaint);
+    EXPECT_EQ(drained("dead"), "node02") << complaint;
+    EXPECT_EQ(drained(save("labelled", with_each_line(well(), "node01: ") + "node02: " + complaint)),
+              "node02");
+  }
   EXPECT_EQ(
       drained(save("ansible", "n1 | CHANGED | rc=0 >>\n" + well() + "n2 | CHANGED | rc=0 >>\n" + sick())),
       "n2");
@@ -262,6 +267,33 @@ TEST(PartOfACapture, still_shows_its_failure) {
   for (const std::string& part :
        {sick.substr(sick.rfind("GPU 0000")), sick.substr(sick.rfind("    Remapped Rows"), 500), on_one_line})
     EXPECT_EQ(explain_text(part).findings.at(0).code, "row-remap-failure") << part.substr(0, 60);
+}
+
+TEST(PartOfACapture, of_one_gpu_never_passes) {
+  const std::string whole = read(TESTS_DIR "/fixtures/captures/h100.txt");
+  for (const char* end : {"DRAM Correctable", "Remapped Rows", "Temperature\n", "Fabric\n"})
+    EXPECT_EQ(explain_text(whole.substr(0, whole.find(end))).verdict.status, unknown) << end;
+  const std::string without_errors =
+      whole.substr(0, whole.find("    ECC Errors")) + whole.substr(whole.find("    Temperature\n"));
+  EXPECT_EQ(explain_text(without_errors).verdict.status, unknown);
+}
+
+TEST(PartOfACapture, that_ends_among_its_nvlinks_blames_no_link) {
+  const std::string links =
+      "GPU 0: NVIDIA H100 80GB HBM3 (UUID: GPU-a0)\n\t Link 0: 26.562 GB/s\n\t Link 1: 26.562 GB/s\n"
+      "GPU 1: NVIDIA H100 80GB HBM3 (UUID: GPU-a1)\n\t Link 0: 26.562 GB/s\n";
+  EXPECT_EQ(explain_text(two_gpus("txt") + links).verdict.status, unknown);
+  EXPECT_EQ(explain_text(two_gpus("txt") + links + "\t Link 1: <inactive>\n").verdict.status, fail);
+}
+
+TEST(CaptureInAString, gives_the_same_result) {
+  const std::string sick = with_field("txt", two_gpus("txt"), {"", "DRAM Uncorrectable", "4"});
+  const std::string escaped = with_each_line(sick, "", "\\n");
+  const std::string listed = "\"stdout_lines\": [\n" + with_each_line(sick, "    \"", "\",\n") + "]\n";
+  for (const std::string& saved :
+       {R"({"rc": 0, "stdout": ")" + escaped + "\"}\n", "n1 | CHANGED | rc=0 | (stdout) " + escaped + "\n",
+        listed, fmt::format("\"stdout\": \"{}\",\n{}", escaped, listed)})
+    EXPECT_EQ(explain_text(saved).verdict.summary, explain_text(sick).verdict.summary) << saved.substr(0, 60);
 }
 
 TEST(PartOfACapture, does_not_take_back_what_a_whole_one_showed) {

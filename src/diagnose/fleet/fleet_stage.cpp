@@ -80,7 +80,7 @@ class FleetBuilder {
       claim.status = Status::warn;
     }
     const bool gave_no_capture =
-        has_captures_ && finding.log && wording::kOfNvidiaSmi.occurs_in(finding.log->text);
+        has_captures_ && finding.log && wording::kInPlaceOfACapture.occurs_in(finding.log->text);
     if (gave_no_capture && !finding.host.empty() && claim.status == Status::fail) {
       drain_.insert(finding.host);
       mark_node(finding, claim.status);
@@ -142,8 +142,8 @@ class FleetBuilder {
 };
 
 std::string summary_of(const Finding& finding) {
-  const bool is_a_jobs =
-      finding.pid || finding.rank || (finding.log && !wording::kOfNvidiaSmi.occurs_in(finding.log->text));
+  const bool is_a_jobs = finding.pid || finding.rank ||
+                         (finding.log && !wording::kInPlaceOfACapture.occurs_in(finding.log->text));
   if (finding.host.empty()) return (is_a_jobs ? "in a job: " : "") + finding.message;
   return fmt::format("{}{}: {}", is_a_jobs ? "in a job on " : "", finding.host, finding.message);
 }

@@ -18,6 +18,7 @@ std::vector<Message> node_tools() {
     {"Unrepairable Memory|unrepairable_memory>", R"(Unrepairable Memory *: Yes|<unrepairable_memory>Yes)", cause, kRowRemapFailure, hardware, "a GPU has memory that it cannot repair"},
     {"SRAM Threshold Exceeded|sram_threshold_exceeded>", R"(SRAM Threshold Exceeded *: Yes|<sram_threshold_exceeded>Yes)", cause, kEccUncorrectable, hardware, "a GPU's SRAM has had more uncorrectable errors than NVIDIA allows"},
     {"HW Slowdown|HW Thermal Slowdown|HW Power Brake Slowdown", R"(HW (?:Thermal |Power Brake )?Slowdown *: Active)", cause, kThrottled, hardware, "the hardware has cut a GPU's clocks, for heat or power"},
+    {"GPU Recovery Action|Reset Required", R"(GPU Recovery Action *: (?:(?:GPU )?Reset|(?:Node )?Reboot|Drain and Reset)|Reset Required *: Yes)", cause, kResetRequired, undetermined, "the driver asks for a reset of a GPU, or a reboot"},
     {"RAM Uncorrectable", R"([DS]RAM Uncorrectable[\w -]*: [1-9])", warning, kEccUncorrectable, hardware, "a GPU has counted uncorrectable ECC errors, perhaps long ago", "give all of `nvidia-smi -q`, which shows whether they are new"},
     {"GPU requires reset", R"(GPU requires reset)", symptom, kGpuError, undetermined, "a GPU needs a reset"},
     {"communicate with the NVIDIA driver|communicate with NVIDIA driver|driver not loaded", R"(communicate with (?:the )?NVIDIA driver|(?i:nvml.*driver not loaded))", cause, kNoDriver, environment, "the NVIDIA driver is not loaded", kStartDriver},
@@ -40,6 +41,8 @@ std::vector<Message> node_tools() {
     {"runtime name: nvidia|no runtime for \"nvidia|nvidia-container-runtime", R"(unknown or invalid runtime name: nvidia|no runtime for \\?"nvidia|nvidia-container-runtime\S*:? (?:executable file not found|no such file))", cause, kNoDriver, environment, "the container engine does not have NVIDIA's runtime", "install the NVIDIA Container Toolkit, run `nvidia-ctk runtime configure`, and restart the engine"},
     {"nvidia-container-cli: ", R"(nvidia-container-cli: (?P<name>\w+) error: (?P<what>[^\\"]*))", symptom, kDeviceUnavailable, environment, "NVIDIA's container runtime could not pass the GPU in ({name} error: {what})", "see that `nvidia-smi` works on the host, and upgrade the NVIDIA Container Toolkit"},
     {"Failed to initialize NVML", R"(Failed to initialize NVML: Unknown Error)", cause, kDeviceUnavailable, environment, "the GPUs cannot be opened, as when a running container has lost its access to them", "restart the container; `systemctl daemon-reload` on the host can cause this"},
+    // Scripts try it on any machine. It counts only in the place of a node's capture.
+    {"nvidia-smi: command not found|nvidia-smi: not found", R"(nvidia-smi: (?:command )?not found)", handled, kNoDriver, environment, "nvidia-smi is not installed, or not on the PATH"},
     {"No devices were found", R"(No devices were found)", cause, kNoDevice, environment, "the NVIDIA driver sees no GPU"},
     {"fabric manager|fabric-manager|fabricmanager", R"((?i)fabric.?manager.*(?:match with driver version|failed to start|is not running)|Failed to start .*fabric.?manager)", cause, kSystemNotReady, environment, "the fabric manager, which GPUs behind an NVSwitch need, is not running or is of another version than the driver"},
   };

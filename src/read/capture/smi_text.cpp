@@ -44,6 +44,7 @@ constexpr auto kLabels = std::to_array<Label>({
     {"", "clocks event reasons", "clocks_event_reasons"},
     {"", "clocks throttle reasons", "clocks_event_reasons"},
     {"ecc mode", "current", "ecc_mode/current_ecc"},
+    {"", "ecc errors", "ecc_errors"},
     {"single bit", "total", "ecc_errors/{}/single_bit/total"},
     {"double bit", "total", "ecc_errors/{}/double_bit/total"},
     {"", "sram correctable", "ecc_errors/{}/sram_correctable"},
@@ -56,6 +57,7 @@ constexpr auto kLabels = std::to_array<Label>({
     {"", "channel repair pending", "ecc_errors/channel_repair_pending"},
     {"", "tpc repair pending", "ecc_errors/tpc_repair_pending"},
     {"", "unrepairable memory", "ecc_errors/unrepairable_memory"},
+    {"", "retired pages", "retired_pages"},
     {"retired pages", "single bit ecc", "retired_pages/multiple_single_bit_retirement/retired_count"},
     {"retired pages", "double bit ecc", "retired_pages/double_bit_retirement/retired_count"},
     {"retired pages", "pending page blacklist", "retired_pages/pending_blacklist"},
@@ -93,6 +95,17 @@ const Pattern kLinksOfAGpu = R"(^GPU (?P<index>\d{1,3}): .*\(UUID: GPU-)";
 const Pattern kLinkState =
     R"(^Link (?P<link>\d\d?): (?:[\d.]+ GB/s|<sleep>|(?P<down><inactive>))$|all links are in[aA]ctive)";
 
+std::ptrdiff_t fields_under(const SmiFields& gpu, std::string_view section) {
+  return std::ranges::count_if(gpu, [&](const auto& field) { return field.first.starts_with(section); });
+}
+
+// A query of all sections runs from a GPU's name to its processes. That of only some has no name.
+bool is_trimmed(const SmiFields& gpu) {
+  return gpu.contains("product_name") &&
+         (!gpu.contains("processes") || fields_under(gpu, "ecc_errors") == 0 ||
+          fields_under(gpu, "remapped_rows") + fields_under(gpu, "retired_pages") == 0);
+}
+
 }  // namespace
 
 bool SmiText::is_outdated_by(std::string_view line) const {
@@ -104,7 +117,8 @@ bool SmiText::take(std::string_view line) {
   if (line.starts_with("GPU ")) {
     if (const std::optional<Match> gpu = kGpuLine.find(line)) return take_gpu((*gpu)["address"]);
   }
-  if (take_link(line)) return true;
+  if (!line.empty()) ends_in_links_ = take_link(line);
+  if (!line.empty() && ends_in_links_) return true;
   const std::size_t colon = line.find(": ");
   if (colon == std::string_view::npos) {
     if (!line.empty()) take_heading(words::lower(line));
@@ -191,14 +205,24 @@ bool SmiText::take_link(std::string_view line) {
   return true;
 }
 
+// A link that is down has its line too, so a shorter list than another GPU's has lost its end.
+void SmiText::forget_cut_links() {
+  if (!ends_in_links_ || !linked_gpu_) return;
+  SmiFields& last = query_.gpus.at(*linked_gpu_);
+  const auto has_more = [&](const SmiFields& gpu) {
+    return fields_under(gpu, "nvlink/") > fields_under(last, "nvlink/");
+  };
+  const bool are_all_down = last.contains("nvlink/");
+  if (are_all_down || std::ranges::none_of(query_.gpus, has_more)) return;
+  std::erase_if(last, [](const auto& field) { return field.first.starts_with("nvlink/"); });
+  query_.damage = "the capture is cut off in its list of NVLinks";
+}
+
 SmiQuery SmiText::finish() {
-  // A whole query of a GPU runs from its name to its processes. What is left of it must at least reach its
-  // errors.
-  const auto is_of_errors = [](const auto& field) { return field.first.starts_with("ecc_errors"); };
-  if (const SmiFields last = query_.gpus.empty() ? SmiFields() : query_.gpus.back();
-      last.contains("product_name") && !last.contains("processes") &&
-      std::ranges::none_of(last, is_of_errors) && std::ranges::any_of(query_.gpus, speaks_of_health))
-    query_.damage = "the capture is cut off";
+  forget_cut_links();
+  if (!query_.gpus.empty() && is_trimmed(query_.gpus.back()) &&
+      std::ranges::any_of(query_.gpus, speaks_of_health))
+    query_.damage = "the capture is cut off, or leaves out a part";
   open_gpu_.reset();
   linked_gpu_.reset();
   return std::exchange(query_, {});

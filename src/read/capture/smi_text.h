@@ -22,11 +22,13 @@ class SmiText {
   void take_heading(const std::string& heading);
   void take_field(const std::string& label, std::string_view value);
   bool take_link(std::string_view line);
+  void forget_cut_links();
 
   SmiQuery query_;
   SmiFields next_node_;  // From the last header on, until a GPU follows it.
   std::optional<std::size_t> open_gpu_;
   std::optional<std::size_t> linked_gpu_;
+  bool ends_in_links_ = false;  // So far.
   std::string heading_;
   std::string period_;  // "volatile" or "aggregate".
 };

@@ -64,10 +64,20 @@ std::string host_in(std::string_view prefix) {
   return named.empty() ? unwrap_line(std::string(prefix) + " NVSMI").at(0).origin.host : named;
 }
 
+// Ansible prints each answer twice, and only the first under the host's name.
+bool is_a_copy(const Capture& capture, const Capture& first) {
+  return capture.host == first.host && capture.title.empty() && capture.time == first.time &&
+         capture.nvml.readings == first.nvml.readings;
+}
+
 }  // namespace
 
 bool CaptureSieve::has_marker(std::string_view text) {
   return std::ranges::any_of(kMarkers, [&](std::string_view marker) { return holds(text, marker); });
+}
+
+bool CaptureSieve::has_escaped_capture(std::string_view text) {
+  return holds(text, "NVSMI LOG=") && holds(text, R"(\nTimestamp)");
 }
 
 void CaptureSieve::feed(std::string_view text) {
@@ -82,13 +92,29 @@ void CaptureSieve::feed(std::string_view text) {
   while (!text.empty()) {
     const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
     text.remove_prefix(line.size());
-    if (!take_line(line)) {
+    if (has_escaped_capture(line)) {
+      rest += take_escaped_lines(line);
+    } else if (!take_line(line)) {
       rest += line;
     } else if (line.ends_with('\n')) {
       rest += '\n';
     }
   }
   pass_on_(rest);
+}
+
+std::string CaptureSieve::take_escaped_lines(std::string_view line) {
+  std::string rest;
+  constexpr std::string_view kEscape = "\\n";
+  for (std::size_t end = 0; (end = line.find(kEscape)) != std::string_view::npos;
+       line.remove_prefix(end + kEscape.size())) {
+    const std::string_view inner = line.substr(0, end);
+    const std::size_t length = inner.ends_with("\\r") ? end - 2 : end;
+    if (!take_line(std::string(inner.substr(0, length)) + '\n')) rest += inner;
+    rest += kEscape;
+  }
+  take_line(line);  // It closes the string, so it stays.
+  return rest.append(line);
 }
 
 void CaptureSieve::remember(std::string_view text) {
@@ -171,6 +197,7 @@ CaptureSieve::Speaker* CaptureSieve::speaker_of(std::string_view& line) {
 }
 
 bool CaptureSieve::take_text(std::string_view line, Speaker& speaker) {
+  if (line.ends_with("\",")) line.remove_suffix(2);  // In a list of lines, as Ansible's `stdout_lines`.
   if (speaker.text.is_outdated_by(line)) keep(speaker.text.finish(), speaker);
   if (!speaker.text.take(line)) return false;
   if (line.starts_with("GPU 0")) speaker.title = speaker.next_title;
@@ -195,6 +222,7 @@ void CaptureSieve::keep(const SmiQuery& query, Speaker& speaker) {
   if (!capture) return;
   capture->host = speaker.host;
   capture->title = speaker.title;
+  if (!found_.empty() && is_a_copy(*capture, found_.back())) return;
   // As `nvidia-smi -q --loop` gives them. One that says less does not take the other's place.
   if (Capture* last = speaker.last_capture ? &found_.at(*speaker.last_capture) : nullptr;
       last != nullptr && last->host == capture->host && last->title == capture->title &&

@@ -19,6 +19,8 @@ class CaptureSieve {
   static constexpr std::array<std::string_view, 4> kMarkers = {kXmlStart, "NVSMI LOG", "Attached GPUs",
                                                                "GPU 0000000"};
   static bool has_marker(std::string_view text);
+  // One that is inside one string, as JSON and Ansible have it.
+  static bool has_escaped_capture(std::string_view text);
 
   // `pass_on` gets the log, with an empty line for each line of a capture that could pass for an error.
   explicit CaptureSieve(std::function<void(std::string_view)> pass_on) : pass_on_(std::move(pass_on)) {}
@@ -44,6 +46,9 @@ class CaptureSieve {
   bool take_line(std::string_view line);
   bool take_text(std::string_view line, Speaker& speaker);
   bool take_xml(std::string_view line, Speaker& speaker);
+
+  // For a line that has an escaped capture. Returns what is left of the line.
+  std::string take_escaped_lines(std::string_view line);
 
   // Each takes the prefix off `line`, and gives null if the line is no speaker's.
   Speaker* begin_at(std::string_view& line);

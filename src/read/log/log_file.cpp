@@ -84,7 +84,8 @@ class LogAndReports {
   LogReader& reader() { return reader_; }
 
   void feed_whole(std::string_view text) {
-    if (text.find(ReportSieve::kMarker) != std::string_view::npos) {
+    if (text.find(ReportSieve::kMarker) != std::string_view::npos ||
+        CaptureSieve::has_escaped_capture(text)) {
       feed(text);
     } else if (const auto log =
                    kJsonStart.occurs_in(text.substr(0, 256)) ? json_as_log(text) : std::nullopt) {
