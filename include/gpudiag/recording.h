@@ -142,6 +142,7 @@ struct Shortage {
   std::optional<std::uint64_t> free_bytes;
   std::optional<std::uint64_t> total_bytes;
   std::vector<Holding> largest;
+  bool carried_on = false;  // A later request from another place succeeded.
 };
 
 struct HostModule {

@@ -36,9 +36,8 @@ std::uint64_t bytes_held(const std::vector<format::Holder>& holders) {
 }  // namespace
 
 void MemoryLedger::allocated(const format::Frames& site) {
-  for (format::Shortage& shortage : ring_.in_use<format::Shortage>(format::kShortage)) {
-    if (shortage.frames == site) shortage.retried = 1;
-  }
+  for (format::Shortage& shortage : ring_.in_use<format::Shortage>(format::kShortage))
+    shortage.sequel |= shortage.frames == site ? format::kGrantedThere : format::kGrantedElsewhere;
   if ((++allocations_ & (between_samples_ - 1)) == 0) take_sample();
 }
 

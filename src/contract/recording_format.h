@@ -265,6 +265,11 @@ struct Usage {
 };
 
 // How one GPU's memory stood when a request was refused.
+enum ShortageSequel : std::uint32_t {
+  kGrantedThere = 1U << 0U,  // A later request from the same place succeeded.
+  kGrantedElsewhere = 1U << 1U,
+};
+
 struct Shortage {
   std::uint64_t time_unix_ns;
   std::uint64_t launches_before;
@@ -275,7 +280,7 @@ struct Shortage {
   std::uint64_t free_bytes;
   std::uint64_t total_bytes;  // 0 where the driver would not say.
   std::uint32_t by_the_pool;
-  std::uint32_t retried;  // A later request from the same place succeeded.
+  std::uint32_t sequel;  // Of ShortageSequel.
   Frames frames;
   std::array<Holder, 16> holders;
 };

@@ -48,7 +48,7 @@ struct ProcessDigest {
   bool results_checked = false;
   std::optional<Node> node;  // As far as its dump shows that.
   std::vector<Software> software;
-  // The GPU was full, and the process launched more before it failed. That is a cause only if its output
+  // The GPU was full, and the process went on before it failed. That is a cause only if its output
   // says so too.
   std::optional<Finding> outlived_shortage;
 };

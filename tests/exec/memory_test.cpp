@@ -26,6 +26,12 @@ TEST_F(FullGpu, does_not_take_the_layers_of_one_pass_for_steps) {
   EXPECT_EQ(fill("deep").root().cause, "full");
 }
 
+TEST_F(FullGpu, is_no_cause_once_the_program_has_made_do_with_less) {
+  const Execution ran = fill("falls-back");
+  EXPECT_EQ(ran.status, 1);
+  EXPECT_THAT(ran.saved.findings, IsEmpty()) << ran.err;
+}
+
 TEST_F(FullGpu, guard_says_that_it_is_blind_in_a_pool) {
   const Words program = {"python3", "-B", TESTS_DIR "/stand_ins/pool.py", "fits"};
   EXPECT_EQ(exec({}, program).saved.verdict.status, Status::pass);

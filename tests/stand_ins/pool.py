@@ -1,4 +1,4 @@
-"""pool.py leak|deep|fits: fills a GPU of 16 GiB with tensors, and tells of them as PyTorch's allocator does."""
+"""pool.py leak|deep|fits|falls-back: fills a GPU of 16 GiB with tensors, and tells of them as PyTorch's allocator does."""
 import ctypes
 import sys
 
@@ -21,6 +21,12 @@ exec(compile(LIBRARY, "/site-packages/torch/memory.py", "exec"), torch)
 exec(compile("def layer(size): empty(size)", "/site-packages/torch/nn/modules/linear.py", "exec"), torch)
 
 torch["empty"](1024 * MIB)  # weights
+if sys.argv[1] == "falls-back":
+    try:
+        torch["empty"](15_000 * MIB)
+    except MemoryError:
+        torch["empty"](100 * MIB)
+    sys.exit("a path is wrong")
 for _ in range(10 if sys.argv[1] == "fits" else 1000):
     if sys.argv[1] == "leak":
         torch["empty"](MIB)

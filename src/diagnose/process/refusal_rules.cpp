@@ -25,6 +25,12 @@ bool failed(const ProcessEvidence& evidence) {
          (outcome->ending == Outcome::Ending::exited || outcome->ending == Outcome::Ending::signalled);
 }
 
+// A pool throws its error, so a program that gets another tensor afterwards has caught it.
+bool was_caught(const Call& allocation, const std::optional<Shortage>& shortage) {
+  return shortage && shortage->pool_bytes && shortage->carried_on &&
+         allocation.time_unix_ns <= shortage->call.time_unix_ns;
+}
+
 // An error that a program outlived for long may well have been handled.
 void weigh(const ProcessEvidence& evidence, double when, Finding& finding) {
   const double later = evidence.witnessed.ended_at.value_or(when) - when;
@@ -123,7 +129,7 @@ Finding call_finding(const ProcessEvidence& evidence, const Recording& recording
 std::optional<Finding> judge_refusal(const ProcessEvidence& evidence, const Recording& recording,
                                      const Refusal& refusal) {
   const Call& call = refusal.call;
-  if (refusal.retried) return std::nullopt;
+  if (refusal.retried || (call.allocates && was_caught(call, recording.shortage))) return std::nullopt;
   // Many programs never look at what a launch returned.
   if (refusal.launch) return launch_finding(evidence, recording, refusal);
   const bool is_own = is_the_programs_own(evidence, recording, refusal);
@@ -151,7 +157,7 @@ Finding shortage_finding(const ProcessEvidence& evidence, const Shortage& shorta
 // A pool that has a cap refuses without asking the driver.
 std::optional<Finding> refusal_of_the_pool(const ProcessEvidence& evidence, const Recording& recording) {
   const std::optional<Shortage>& shortage = recording.shortage;
-  if (!shortage || !shortage->pool_bytes || shortage->retried || !failed(evidence) ||
+  if (!shortage || !shortage->pool_bytes || shortage->retried || shortage->carried_on || !failed(evidence) ||
       shortage->call.launches_before != recording.launch_count)
     return std::nullopt;
   return shortage_finding(evidence, *shortage);
@@ -182,6 +188,12 @@ std::vector<Finding> find_refusals(const ProcessEvidence& evidence) {
     if (!finding || std::ranges::count(findings, finding->message, &Finding::message) != 0) continue;
     finding->warning = !failed(evidence);
     weigh(evidence, seconds_of(refusal.call), *finding);
+    // Some programs look at their errors only after several allocations.
+    if (refusal.call.allocates && refusal.carried_on && !finding->warning) {
+      finding->confidence = Confidence::possible;
+      finding->notes.emplace_back(
+          "a later allocation succeeded, so the program may have dealt with this one");
+    }
     if (finding->warning)
       finding->notes.emplace_back(evidence.recording->launch_count == 0
                                       ? "none of its kernels ran, though it exited with status 0"

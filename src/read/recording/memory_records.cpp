@@ -51,10 +51,11 @@ Shortage shortage_from(const RecordingFile& file, const format::Shortage& entry)
                              .error = kOutOfMemoryError,
                              .time_unix_ns = entry.time_unix_ns,
                              .site = site_of(entry.frames)},
-                    .retried = entry.retried != 0,
+                    .retried = (entry.sequel & format::kGrantedThere) != 0,
                     .live_bytes = entry.live_bytes,
                     .own_bytes = entry.own_bytes,
-                    .largest = holdings_from(file, entry.holders)};
+                    .largest = holdings_from(file, entry.holders),
+                    .carried_on = (entry.sequel & format::kGrantedElsewhere) != 0};
   if (entry.by_the_pool != 0) shortage.pool_bytes = entry.pool_bytes;
   if (entry.total_bytes != 0) {
     shortage.free_bytes = entry.free_bytes;
