@@ -29,8 +29,8 @@ std::vector<MarkRule> of_a_run() {
   return {
     {"$ python|# python|+ python|$ torchrun|# torchrun|+ torchrun|$ srun|+ srun|$ mpirun|+ mpirun|$ ./|+ ./|$ vllm |$ bash ",
      R"(^(?:(?:\([\w.-]+\) )?\[?[\w.-]+@[^$#]*[$#]|\$|\++) (?:python[\d.]*|torchrun|srun|mpirun|vllm|bash|\./\S+)(?: |$))", run},
-    {"nohup: ignoring input|restart worker group|vLLM API server version|:-) GROMACS - |Starting run|Starting attempt|Starting job|Job started|== run |-- run |== attempt |-- attempt ",
-     R"(^nohup: ignoring input|will restart worker group|vLLM API server version|:-\) GROMACS - |(?i:^\W*(?:starting (?:run|attempt|job)|job started)\b|^[=-]{2,} (?:run|attempt) #?\d))", run},
+    {"nohup: ignoring input|restart worker group|Setting OMP_NUM_THREADS|vLLM API server version|:-) GROMACS - |Starting run|Starting attempt|Starting job|Job started|== run |-- run |== attempt |-- attempt ",
+     R"(^nohup: ignoring input|will restart worker group|Setting OMP_NUM_THREADS environment variable for each process|vLLM API server version|:-\) GROMACS - |(?i:^\W*(?:starting (?:run|attempt|job)|job started)\b|^[=-]{2,} (?:run|attempt) #?\d))", run},
     {"========= COMPUTE-SANITIZER", R"(========= COMPUTE-SANITIZER$)", check_began},
     {" SUMMARY: ", R"(========= (?:ERROR|RACECHECK) SUMMARY: )", check_ended},
     {"Thread is unstuck", "Thread is unstuck", taken_back, "collective-timeout"},

@@ -100,6 +100,13 @@ TEST_F(Ranks, blame_the_gpu_work_that_holds_a_queued_call_back) {
   EXPECT_EQ(ran.root().rank, 1);
 }
 
+TEST_F(Ranks, give_the_callers_where_a_mismatch_is_on_one_line) {
+  const Execution ran = stalled("extra");
+  EXPECT_THAT(ran.root().notes, Contains(testing::ContainsRegex("^rank 1 called .*, from .*nccl.py")))
+      << ran.err;
+  EXPECT_THAT(ran.root().help.at(0), HasSubstr("a call that only some ranks make"));
+}
+
 TEST_F(Ranks, point_to_the_network_when_all_came) {
   const Execution ran = stalled("network");
   EXPECT_EQ(ran.root().cause, "all-came") << ran.err;

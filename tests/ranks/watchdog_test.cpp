@@ -32,6 +32,22 @@ TEST(Watchdog, does_not_take_groups_that_share_a_number_for_one) {
   EXPECT_THAT(answer_of(explain_text(log)), ElementsAre("collective-timeout", "undetermined", "-"));
 }
 
+TEST(Watchdog, judges_the_last_of_torchruns_attempts) {
+  const std::string banner =
+      "W0131 04:05:06.007000 823 torch/distributed/run.py:851] Setting OMP_NUM_THREADS environment variable "
+      "for "
+      "each process to be 1 in default\n";
+  const std::string even = timeout_line(0, 0, "ALLREDUCE") + timeout_line(2, 2, "ALLREDUCE");
+  const Report report = explain_text(banner + even + timeout_line(1, 1, "BROADCAST") + banner + even);
+  EXPECT_THAT(report.verdict.summary, testing::EndsWith("the log shows no such wait of rank 1"));
+}
+
+TEST(Watchdog, lists_the_calls_where_all_timed_out_in_different_ones) {
+  const Report report = explain_text(timeout_line(0, 0, "ALLREDUCE") + timeout_line(1, 1, "RECV") +
+                                     timeout_line(2, 2, "ALLREDUCE"));
+  EXPECT_THAT(report.findings.at(0).notes, Contains(HasSubstr("rank 1 waited in a receive of 8 values")));
+}
+
 TEST(Watchdog, names_a_silent_rank_and_does_not_blame_it) {
   const Report report = explain_text(timeout_line(0, 0, "ALLREDUCE") + timeout_line(1, 1, "ALLREDUCE") +
                                      timeout_line(3, 3, "ALLREDUCE"));

@@ -108,6 +108,10 @@ def watchdog(world):
     os.abort()
 
 
+def add_up(world, count):
+    world.collective(count=count)
+
+
 def main():
     world, other = Communicator(0xA), Communicator(0xB)
     for _ in range(3):
@@ -144,6 +148,12 @@ def main():
         world.collective("Broadcast")  # kind
     elif SCENARIO == "size" and odd:
         world.collective(count=100)  # size
+    elif SCENARIO == "extra":
+        for function in (call, Communicator.event, Communicator.queue, Communicator.collective):
+            function.__code__ = function.__code__.replace(co_filename="/site-packages/torch/distributed.py")
+        if odd:
+            add_up(world, 1)
+        add_up(world, 1024)
     elif SCENARIO == "send" and odd:
         world.transfer("Send", 0)  # send
     elif SCENARIO == "short-receive" and RANK < 2:

@@ -7,6 +7,7 @@
 #include "base/words.h"
 #include "diagnose/ranks/rank_words.h"
 #include "knowledge/codes.h"
+#include "read/symbols/source_text.h"
 
 namespace gpudiag {
 namespace {
@@ -36,6 +37,13 @@ Difference difference_between(const Collective& one, const Collective& other) {
   if (one.count == other.count) return {"different-types", "give the tensors the same type on every rank"};
   return {"different-counts",
           "give the tensors the same size on every rank, by padding them or by exchanging their sizes first"};
+}
+
+// ", from FILE:LINE" of what called the user's own frame, if that is known.
+std::string caller_words(const Stack& site) {
+  const SourceFrame* own = own_frame(site);
+  const bool has_a_caller = own != nullptr && own != &site.back() && std::next(own)->line;
+  return has_a_caller ? ", from " + words::place(*std::next(own)) : "";
 }
 
 // Words the findings on a job in which some ranks wait.
@@ -235,7 +243,7 @@ class Waits {
     const Meeting& meeting = graph_.meetings[0];
     const bool is_one =
         graph_.meetings.size() == 1 && meeting.waiting[0].call->number == meeting.waiting.back().call->number;
-    if (quiet.empty() && !is_one) return std::nullopt;
+    if (quiet.empty() && !is_one) return of_timeouts_in_several_calls(waited);
     Finding finding =
         wait_finding("not-seen", fmt::format("{} waited in {} until it timed out", names_of_ranks(waited),
                                              is_one ? kind_words(meeting) : "a collective"));
@@ -253,6 +261,16 @@ class Waits {
   }
 
  private:
+  [[nodiscard]] Finding of_timeouts_in_several_calls(const std::set<int>& waited) const {
+    Finding finding = wait_finding(
+        "not-seen", names_of_ranks(waited) + " waited until they timed out, but not all in the same call");
+    waiting_groups(graph_.meetings[0]).describe(finding);
+    finding.help = {
+        "check that all ranks make these calls in the same order; under `gpudiag exec`, or from Flight "
+        "Recorder's dumps, gpudiag names the rank that was waited for"};
+    return finding;
+  }
+
   static Finding wait_finding(std::string_view cause, std::string message) {
     return {.code = code::kCollectiveTimeout,
             .confidence = Confidence::likely,
@@ -404,12 +422,22 @@ std::optional<Finding> mismatch_finding(const Parties& parties) {
       .cause = std::string(difference.cause),
       .help = {std::string(difference.help)}};
   if (!is_a_tie) point_at(parties.all[odd[0].party], site_of_call(parties, odd[0]), finding);
+  const Stack odd_site = site_of_call(parties, odd[0]);
+  const Stack usual_site = site_of_call(parties, sides[0][0]);
+  const bool differ_in_callers =
+      at_words(odd_site) == at_words(usual_site) && caller_words(odd_site) != caller_words(usual_site);
+  if (differ_in_callers)
+    finding.help.insert(
+        finding.help.begin(),
+        "they came to that line from different places, so look first for a call that only some "
+        "ranks make");
   RankGroups groups(parties, odd[0].communicator->id);
   for (const std::vector<PartysCall>& side : sides) {
     const std::string call = call_words(parties, side[0]);
     for (const PartysCall& each : side) {
       Stack site = site_of_call(parties, each);
-      const std::string doing = fmt::format("called {} ({}){}", call, position_words(each), at_words(site));
+      const std::string doing = fmt::format("called {} ({}){}{}", call, position_words(each), at_words(site),
+                                            differ_in_callers ? caller_words(site) : "");
       groups.add(each.party, doing, std::move(site), is_a_tie || &side != sides.data());
     }
   }
