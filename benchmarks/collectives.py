@@ -11,17 +11,18 @@ import sys
 
 from turns import end, median_seconds, show_ratios, start
 
-COPIES = 2
-TURNS = 12
+COPIES = 3
+TURNS = 10
 
 
 def main(gpudiag: str) -> None:
     watched = [gpudiag, "exec", "-q", "--"]
-    variants = {"plain": [], "exec": watched, "no plugin": ["env", "NCCL_PROFILER_PLUGIN=none", *watched]}
+    without_plugin = ["env", "NCCL_PROFILER_PLUGIN=none", *watched]
+    variants: dict[str, list[str]] = {"plain": [], "exec": watched, "no plugin": without_plugin}
     workers = start(variants, [sys.executable, str(pathlib.Path(__file__).with_name("nccl_step.py"))], COPIES)
     times = median_seconds("call", workers, TURNS)
     print("a call on the host:", ", ".join(f"{variant} {each * 1e6:.2f} us" for variant, each in times.items()))
-    show_ratios("replay", workers, TURNS)
+    show_ratios("replay", workers, TURNS // 2)  # Last, since less is recorded once there is a graph.
     end(workers)
 
 

@@ -30,6 +30,14 @@ def time_calls(values: torch.Tensor) -> float:
     return statistics.median(times)
 
 
+def capture(values: torch.Tensor) -> torch.cuda.CUDAGraph:
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(IN_A_GRAPH):
+            dist.all_reduce(values)
+    return graph
+
+
 def time_replays(graph: torch.cuda.CUDAGraph) -> float:
     graph.replay()  # It brings the ranks into step.
     torch.cuda.synchronize()
@@ -44,16 +52,16 @@ def run_rank(rank: int, store: str, workloads: Iterator[str]) -> None:
     os.environ.update(NCCL_HOSTID=f"host{rank}", NCCL_SOCKET_IFNAME="lo", NCCL_IB_DISABLE="1", NCCL_NET="Socket")
     dist.init_process_group("nccl", f"file://{store}", rank=rank, world_size=2, device_id=torch.device("cuda", 0))
     values = torch.zeros(256, device="cuda")
-    time_calls(values)
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        for _ in range(IN_A_GRAPH):
-            dist.all_reduce(values)
+    graph = None
     for workload in workloads:
-        seconds = time_calls(values) if workload.strip() == "call" else time_replays(graph)
+        if workload.strip() == "call":
+            seconds = time_calls(values)
+        else:
+            graph = graph or capture(values)
+            seconds = time_replays(graph)
         if rank == 0:
             print("took", seconds, "in", os.getpid(), flush=True)
-    graph.reset()  # NCCL would wait for it.
+    del graph  # NCCL would wait for it.
     dist.destroy_process_group()
 
 
