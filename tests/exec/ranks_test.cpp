@@ -146,6 +146,12 @@ TEST_F(Ranks, name_a_rank_that_came_only_after_the_watchdog_had_given_up) {
   EXPECT_EQ(ran.saved.verdict.status, Status::fail);
 }
 
+TEST_F(Ranks, name_the_line_of_a_late_rank_that_then_ended_well) {
+  const Execution ran = left_alone("late-to-the-last");
+  EXPECT_THAT(ran.root(), names_rank(1, "collective-timeout", "# asleep")) << ran.err;
+  EXPECT_THAT(ran.root().help, Not(Contains(HasSubstr("why that rank ended"))));
+}
+
 TEST_F(Ranks, name_the_absent_rank_without_the_watchdogs_words) {
   EXPECT_THAT(left_alone("absent", {"--no-scan-output"}).root(),
               names_rank(1, "collective-timeout", "# asleep"));

@@ -128,8 +128,8 @@ def main():
         print(f"rank {RANK} follows kernels: {bool(mask.value & CHANNEL)}\n", end="", flush=True)
         for _ in range(3):
             world.collective()
-    if SCENARIO in ("asleep", "graph", "late", "absent") and odd:
-        time.sleep(5 if SCENARIO == "late" else 60)  # asleep
+    if SCENARIO in ("asleep", "graph", "late", "late-to-the-last", "absent") and odd:
+        time.sleep(5 if SCENARIO.startswith("late") else 60)  # asleep
     elif SCENARIO == "dead" and odd:
         launch()
         time.sleep(0.3)
@@ -174,7 +174,7 @@ def main():
         world.collective(needed=RANKS + 1)
     elif SCENARIO == "healthy":
         time.sleep(1.5 if RANK == 0 else 0.1 * RANK)
-    if SCENARIO in ("late", "absent") and not odd:
+    if SCENARIO in ("late", "late-to-the-last", "absent") and not odd:
         watchdog(world)
     else:
         world.collective()  # waits

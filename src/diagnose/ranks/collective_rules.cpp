@@ -75,8 +75,7 @@ class Waits {
     finding.help = {
         "find what keeps that rank there, or why it skips the call; if it is only slow, raise the job's "
         "timeout"};
-    if (const ProcessResult* process = parties_.all[first].process;
-        process != nullptr && process->state == ProcessResult::State::finished)
+    if (had_finished(first))
       finding.help = {
           "find why that rank ended before it made the call: every rank must make the same calls"};
     if (has_died) blame_its_death(first, finding);
@@ -322,6 +321,13 @@ class Waits {
     return groups;
   }
 
+  // One that comes after the watchdog has given up may still make the call, and end well.
+  [[nodiscard]] bool had_finished(std::size_t party) const {
+    const ProcessResult* process = parties_.all[party].process;
+    return process != nullptr && process->state == ProcessResult::State::finished &&
+           !(parties_.moment && process->unix_seconds > parties_.moment);
+  }
+
   [[nodiscard]] bool died_first(std::size_t party, const Meeting& meeting) const {
     const ProcessResult* process = parties_.all[party].process;
     const ProcessResult* waiter = parties_.all[meeting.waiting[0].party].process;
@@ -367,8 +373,7 @@ class Waits {
       return {fmt::format("had queued {}{}, which never began", kind_text(*held->call),
                           at_words(site_of_call(parties_, *held))),
               site_of_call(parties_, *held)};
-    const bool is_gone = party.process != nullptr && (died_first(index, meeting) ||
-                                                      party.process->state == ProcessResult::State::finished);
+    const bool is_gone = party.process != nullptr && (died_first(index, meeting) || had_finished(index));
     if (const Whereabouts* place = is_gone ? nullptr : whereabouts_of(party, parties_.moment))
       return {"was " + place_words(*place), frames_of(*place)};
     const Stack launch = party.process != nullptr && party.process->activity && !parties_.moment
