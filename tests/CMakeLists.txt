@@ -67,10 +67,12 @@ endforeach()
 
 add_subdirectory(fuzz)
 
+add_library(benchmark-c10 SHARED ../benchmarks/libc10.cpp)
 add_executable(hooks-benchmark ../benchmarks/hooks.cpp)
 target_include_directories(hooks-benchmark PRIVATE ../probes)
 target_compile_options(hooks-benchmark PRIVATE -O2)
-target_link_libraries(hooks-benchmark PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(hooks-benchmark PRIVATE benchmark-c10 ${CMAKE_DL_LIBS})
+target_link_options(hooks-benchmark PRIVATE LINKER:--no-as-needed)
 set_target_properties(hooks-benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 # The tests that need a GPU are installed, so that they run wherever the folder is taken.
