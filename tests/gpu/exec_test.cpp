@@ -60,17 +60,22 @@ TEST(Exec, lets_no_wait_succeed_after_a_last_store) {
   EXPECT_EQ(exec({"--on-fault", "abort"}, program).status, 134);
 }
 
-TEST(Soak, no_wait_succeeds_and_nothing_hangs_in_200_faults) {
-  const std::string script = R"(for turn in $(seq 10); do for kind in load store assert trap misaligned; do
-      for shape in '0 1' '0 4' '800 1' '800 4'; do "$0" survive $kind $shape; echo "ended $?"; done; done; done)";
+// Ten rounds make 200 faults. Each is a test, so that a hang can be told from a slow node.
+class Soak : public testing::TestWithParam<int> {};
+
+TEST_P(Soak, no_wait_succeeds_and_nothing_hangs_in_20_faults) {
+  const std::string script = R"(for kind in load store assert trap misaligned; do
+      for shape in '0 1' '0 4' '800 1' '800 4'; do "$0" survive $kind $shape; echo "ended $?"; done; done)";
   const Execution ran = exec({"--no-values", "--evidence-limit", "1M"}, {"sh", "-c", script, guest()});
   std::map<std::string, int> lines;
   for (const std::string_view line : words::split(ran.out, '\n')) ++lines[std::string(line)];
   lines.erase("");
   const std::map<std::string, int> expected = {
-      {"700 700", 200}, {"710 710", 100}, {"716 716", 100}, {"719 719", 100}, {"ended 134", 200}};
+      {"700 700", 20}, {"710 710", 10}, {"716 716", 10}, {"719 719", 10}, {"ended 134", 20}};
   EXPECT_EQ(lines, expected);
 }
+
+INSTANTIATE_TEST_SUITE_P(Round, Soak, testing::Range(0, 10));
 
 // The kernel goes on after its dump, and the driver may not outlive its next exception.
 TEST(Exec, gives_the_error_of_a_fault_that_repeats_or_says_why_not) {
