@@ -89,17 +89,26 @@ class Gatherer {
            !evidence_.question.fleet;
   }
 
-  // Where nvidia-smi fails, it leaves its complaint in the place of a capture.
-  void place_nodes_that_gave_none() {
+  // Whose complaint it is, if it stands in the place of a capture. Empty for one that a host's journal has
+  // from some other time, and for a host that did give a capture.
+  [[nodiscard]] std::string host_that_gave_none(const LogEvidence& log, const LogEvent& event) const {
     constexpr std::uint64_t kFewLines = 8;
     static const Pattern before_a_shell = R"(^(?P<host>[\w.-]+): \S*sh: )";  // pdsh's label.
+    if (!wording::kInPlaceOfACapture.occurs_in(event.quote.text)) return {};
+    const std::string host =
+        event.facts.host.empty() ? before_a_shell.capture(event.quote.text, "host") : event.facts.host;
+    if (host.empty()) return log.lines <= kFewLines ? host_named_by(event.quote.file) : "";
+    const bool gave_one = std::ranges::count(captures_, host, &Capture::host) != 0;
+    return gave_one || event.first.seconds ? "" : host;
+  }
+
+  // Where nvidia-smi fails, it leaves its complaint in the place of a capture.
+  void place_nodes_that_gave_none() {
     for (LogEvidence& log : evidence_.logs) {
       for (LogEvent& event : log.events) {
-        if (!wording::kInPlaceOfACapture.occurs_in(event.quote.text)) continue;
-        if (event.facts.host.empty()) event.facts.host = before_a_shell.capture(event.quote.text, "host");
-        if (event.facts.host.empty() && log.lines <= kFewLines)
-          event.facts.host = host_named_by(event.quote.file);
-        if (event.facts.host.empty()) continue;
+        std::string host = host_that_gave_none(log, event);
+        if (host.empty()) continue;
+        event.facts.host = std::move(host);
         if (event.role == Role::handled) event.role = Role::cause;
         evidence_.question.fleet = true;
       }

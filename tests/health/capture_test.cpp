@@ -207,6 +207,18 @@ TEST_P(Captured, hosts_join_into_a_fleet_by_their_files_folders_labels_or_titles
   EXPECT_EQ(drained(save("pdsh", mixed)), "gpu10");
 }
 
+TEST_P(Captured, host_is_not_drained_for_what_a_script_once_said_in_its_journal) {
+  save("nodes/node08", "uname: Linux node08 5.15.0\n" + well());
+  for (const std::string said :
+       {"sh: 1: nvidia-smi: not found", "Failed to initialize NVML: Unknown Error"}) {
+    const fs::path report =
+        save("nodes/node07",
+             "uname: Linux node07 5.15.0\nDec 20 04:05:06 node07 cron[812]: " + said + "\n" + well());
+    EXPECT_FALSE(gpudiag({"explain", "--json", report}).report().fleet) << said;
+    EXPECT_EQ(gpudiag({"explain", "--json", folder() / "nodes"}).report().fleet.value().drain, "") << said;
+  }
+}
+
 TEST_P(Captured, node_stands_beside_the_failure_in_its_log) {
   const Report report =
       explained(well() + "RuntimeError: CUDA error: an illegal memory access was encountered\n");

@@ -43,7 +43,7 @@ class FleetBuilder {
  public:
   void add_node(const NodeDigest& digest) {
     HostState& host = state_of(digest.host, digest.time);
-    has_captures_ = has_captures_ || digest.is_capture;
+    if (digest.is_capture) captured_hosts_.insert(digest.host);
     // A capture's time has no zone, so it may be a day ahead.
     const std::string surely_after =
         digest.is_capture ? words::utc(words::from_utc(digest.time).value_or(0) - 86'400) : digest.time;
@@ -79,8 +79,11 @@ class FleetBuilder {
       finding.notes.emplace_back("the node has passed a check since");
       claim.status = Status::warn;
     }
+    // Against a host that did give a capture, only a driver that does not work counts.
+    const Pattern& complaint =
+        captured_hosts_.contains(finding.host) ? wording::kOfNvidiaSmi : wording::kInPlaceOfACapture;
     const bool gave_no_capture =
-        has_captures_ && finding.log && wording::kInPlaceOfACapture.occurs_in(finding.log->text);
+        !captured_hosts_.empty() && finding.log && complaint.occurs_in(finding.log->text);
     if (gave_no_capture && !finding.host.empty() && claim.status == Status::fail) {
       drain_.insert(finding.host);
       mark_node(finding, claim.status);
@@ -138,7 +141,7 @@ class FleetBuilder {
   std::map<std::string, HostState> hosts_;
   std::vector<Claim> claims_;
   std::set<std::string> drain_;
-  bool has_captures_ = false;
+  std::set<std::string> captured_hosts_;
 };
 
 std::string summary_of(const Finding& finding) {
