@@ -11,7 +11,7 @@ import sys
 
 from turns import end, median_seconds, show_ratios, start
 
-COPIES = 3
+COPIES = 2
 TURNS = 10
 
 

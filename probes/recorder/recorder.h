@@ -67,6 +67,7 @@ class Recorder final : public Listener {
  private:
   // Between two launches a framework pushes this code out of the processor's caches, so what a launch costs
   // is mostly the length of its path. What is marked `cold`, here and in the parts, is moved off that path.
+
   void locked(const auto& work) noexcept;
   [[gnu::cold]] void note_shortage(format::Shortage shortage, std::uint32_t context, int device) noexcept;
   [[gnu::cold]] void follow_capture(const CaptureRequest& request, CUresult result);

@@ -264,12 +264,12 @@ struct Usage {
   std::array<Holder, 8> holders;  // The largest first, padded with 0.
 };
 
-// How one GPU's memory stood when a request was refused.
 enum ShortageSequel : std::uint32_t {
   kGrantedThere = 1U << 0U,  // A later request from the same place succeeded.
   kGrantedElsewhere = 1U << 1U,
 };
 
+// How one GPU's memory stood when a request was refused.
 struct Shortage {
   std::uint64_t time_unix_ns;
   std::uint64_t launches_before;
