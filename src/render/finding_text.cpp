@@ -299,11 +299,10 @@ void put_finding_in_brief(Page& page, const Finding& finding, std::string_view l
 void put_finding(Page& page, const Finding& finding, std::string_view label, Ink ink,
                  const FindingStyle& style) {
   put_headline(page, finding, label, ink);
-  const bool in_users_terms = finding.operation && finding.kernel && !finding.operation->lines.empty();
-  if (in_users_terms) {
-    put_operation(page, *finding.operation);
-    put_setting(page, *finding.kernel);
-  }
+  const bool has_users_lines = finding.operation && !finding.operation->lines.empty();
+  if (has_users_lines) put_operation(page, *finding.operation);
+  const bool in_users_terms = has_users_lines && finding.kernel;
+  if (in_users_terms) put_setting(page, *finding.kernel);
   if (!in_users_terms || style.details) {
     if (finding.operation && finding.kernel)
       page.put(Ink::blue, " kernel ").line("{}", short_name(*finding.kernel));

@@ -70,6 +70,8 @@ std::string headline_of(const Finding& finding) {
     replace_first(text, fmt::format("kernel `{}`", bare_name(name)),
                   finding.operation ? subject_of(*finding.operation)
                                     : fmt::format("kernel `{}`", short_kernel_name(name)));
+  } else if (finding.operation) {
+    replace_first(text, "a kernel", subject_of(*finding.operation));
   }
   if (!finding.assertion.empty())
     replace_first(text, "failed an assert",

@@ -8,6 +8,7 @@
 #include "diagnose/process/fault_context.h"
 #include "diagnose/process/known_memory.h"
 #include "diagnose/process/launch_facts.h"
+#include "diagnose/process/python_facts.h"
 #include "knowledge/cuda_errors.h"
 #include "model/launch_progress.h"
 
@@ -91,6 +92,7 @@ Finding fault_finding(const ProcessEvidence& evidence, const Recording& recordin
       named_by_assert(evidence.witnessed.assert_line, recording, std::move(suspects.launches));
   name_launches(evidence, recording, suspects.launches, suspects.complete, finding);
   if (finding.kernel && finding.kernel->graph) list_graph_nodes(evidence, recording, finding);
+  if (!finding.kernel && suspects.complete) finding.operation = shared_operation(evidence, suspects.launches);
   const bool all_finished = suspects.complete && suspects.launches.empty();
   finding.message =
       fmt::format("{} {}", all_finished ? "work on the GPU" : kernel_subject(finding), error.meaning);

@@ -150,6 +150,24 @@ std::optional<Operation> operation_of(const ProcessEvidence& evidence, const Ker
   return operation;
 }
 
+std::optional<Operation> shared_operation(const ProcessEvidence& evidence,
+                                          std::span<const Launch* const> launches) {
+  std::optional<Operation> shared;
+  for (const Launch* launch : launches) {
+    Kernel kernel{.name = demangle(launch->kernel)};
+    add_python_facts(evidence, *launch, kernel);
+    const std::optional<Operation> operation = operation_of(evidence, kernel);
+    if (!operation || launch->graph) return std::nullopt;
+    if (!shared) shared = operation;
+    Stack& lines = shared->lines;
+    lines.erase(std::ranges::mismatch(lines, operation->lines).in1, lines.end());
+    if (lines.empty() || shared->name != operation->name || shared->fused != operation->fused)
+      return std::nullopt;
+    shared->backward &= operation->backward;
+  }
+  return shared;
+}
+
 std::string advice_on_line_info(const Finding& finding) {
   const Kernel kernel = finding.kernel.value_or(Kernel());
   const auto is_of = [&](std::string_view mark) {
