@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # lint.sh [FILE...]: checks the format of C++ and CUDA, and lints the C++, the Python and the scripts.
 # Without files it takes all, and clang-tidy skips the folders that have not changed since they passed.
+# It checks a header only through the files that include it.
 # clang-tidy cannot parse this toolkit's CUDA, so .cu files rely on nvcc's warnings (GPUDIAG_WERROR).
 set -euo pipefail
 root=$(realpath "$(dirname "$0")/..")
@@ -26,7 +27,7 @@ files '\.py$' | sed '/^tests\//d' | each mypy --cache-dir=build-lint/mypy
 
 cmake --preset lint --log-level=WARNING >/dev/null
 if ((${#named[@]} > 0)); then
-  files '\.(cpp|h)$' | each -n 1 -P "$(nproc)" .deps/clang/bin/clang-tidy -p build-lint --quiet
+  files '\.cpp$' | each -n 1 -P "$(nproc)" .deps/clang/bin/clang-tidy -p build-lint --quiet
 else
   cmake --build --preset lint --parallel "$(nproc)" --target tidy -- -k 0
 fi

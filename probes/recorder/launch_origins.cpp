@@ -59,7 +59,6 @@ void LaunchOrigins::follow_settings() {
 }
 
 void LaunchOrigins::record_settings(std::uint64_t launch) {
-  if (!has_settings()) return;
   record(test_, format::EventKind::kTest, launch);
   record(cell_, format::EventKind::kCell, launch);
 }

@@ -426,8 +426,8 @@ std::optional<Finding> mismatch_finding(const Parties& parties) {
       .message = fmt::format("{} where {}", side_words(odd), side_words(sides[0])),
       .cause = std::string(difference.cause),
       .help = {std::string(difference.help)}};
-  if (!is_a_tie) point_at(parties.all[odd[0].party], site_of_call(parties, odd[0]), finding);
   const Stack odd_site = site_of_call(parties, odd[0]);
+  if (!is_a_tie) point_at(parties.all[odd[0].party], odd_site, finding);
   const Stack usual_site = site_of_call(parties, sides[0][0]);
   const bool differ_in_callers =
       at_words(odd_site) == at_words(usual_site) && caller_words(odd_site) != caller_words(usual_site);

@@ -258,10 +258,7 @@ std::optional<double> time_in(const std::string& timestamp) {
 // nvidia-smi prints the same sections for every GPU, so one that lacks some has been cut or trimmed.
 std::string what_a_gpu_lacks(const std::vector<SmiFields>& gpus) {
   for (const char* section : {"clocks_", "ecc_errors", "remapped_rows", "temperature", "fabric"}) {
-    const auto has_it = [&](const SmiFields& gpu) {
-      const auto first = gpu.lower_bound(section);
-      return first != gpu.end() && first->first.starts_with(section);
-    };
+    const auto has_it = [&](const SmiFields& gpu) { return fields_under(gpu, section) != 0; };
     const auto lacking = std::ranges::find_if_not(gpus, has_it);
     if (lacking != gpus.end() && std::ranges::any_of(gpus, has_it))
       return fmt::format("the capture is cut off, or leaves out a part of GPU {}", lacking - gpus.begin());
@@ -270,6 +267,10 @@ std::string what_a_gpu_lacks(const std::vector<SmiFields>& gpus) {
 }
 
 }  // namespace
+
+std::ptrdiff_t fields_under(const SmiFields& gpu, std::string_view section) {
+  return std::ranges::count_if(gpu, [&](const auto& field) { return field.first.starts_with(section); });
+}
 
 bool speaks_of_health(const SmiFields& gpu) {
   return std::ranges::any_of(gpu, [](const auto& field) {

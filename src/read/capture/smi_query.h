@@ -23,6 +23,8 @@ struct SmiQuery {
 // The value that stands in for an answer, such as "GPU is lost", as NVML's error.
 std::optional<int> nvml_error_in(std::string_view value);
 
+std::ptrdiff_t fields_under(const SmiFields& gpu, std::string_view section);
+
 bool speaks_of_health(const SmiFields& gpu);
 
 // Nothing for a query that holds no reading of any GPU's health.

@@ -95,10 +95,6 @@ const Pattern kLinksOfAGpu = R"(^GPU (?P<index>\d{1,3}): .*\(UUID: GPU-)";
 const Pattern kLinkState =
     R"(^Link (?P<link>\d\d?): (?:[\d.]+ GB/s|<sleep>|(?P<down><inactive>))$|all links are in[aA]ctive)";
 
-std::ptrdiff_t fields_under(const SmiFields& gpu, std::string_view section) {
-  return std::ranges::count_if(gpu, [&](const auto& field) { return field.first.starts_with(section); });
-}
-
 // A query of all sections runs from a GPU's name to its processes. That of only some has no name.
 bool is_trimmed(const SmiFields& gpu) {
   return gpu.contains("product_name") &&
