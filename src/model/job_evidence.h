@@ -10,6 +10,11 @@ namespace gpudiag {
 // In the evidence folder of `exec --sanitize`, and in the quotes from it.
 inline constexpr std::string_view kSanitizerLog = "sanitizer.log";
 
+// The names of what `exec` reads of a program's output. The last is for streams that lead to one place.
+inline constexpr std::string_view kOutputStream = "standard output";
+inline constexpr std::string_view kErrorStream = "standard error";
+inline constexpr std::string_view kBothStreams = "the program's output";
+
 // What `exec` knows of its program as a whole.
 struct Job {
   std::string tool_version;
@@ -27,6 +32,7 @@ struct Job {
   std::optional<Node> node;       // Gathered only after a failure.
   std::vector<Gap> gaps;
   std::optional<LogEvidence> output;       // The errors that the program printed.
+  bool errors_read = false;                // Its standard error was read, so it printed no others there.
   std::optional<PassiveEvidence> passive;  // With `node`.
   std::vector<double>
       survived_at;  // When a process's dump began, after which the tap raised a fault of its own.

@@ -10,6 +10,9 @@ class FullGpu : public StandIn {
   Execution fill(const std::string& how) {
     return exec({}, {"python3", "-B", TESTS_DIR "/stand_ins/pool.py", how});
   }
+  Execution catch_and(const std::string& statement, const Words& options = {}) {
+    return exec(options, {"python3", "-B", TESTS_DIR "/stand_ins/pool.py", "then", statement});
+  }
 };
 
 TEST_F(FullGpu, names_the_line_whose_tensors_pile_up) {
@@ -30,6 +33,35 @@ TEST_F(FullGpu, is_no_cause_once_the_program_has_made_do_with_less) {
   const Execution ran = fill("falls-back");
   EXPECT_EQ(ran.status, 1);
   EXPECT_THAT(ran.saved.findings, IsEmpty()) << ran.err;
+}
+
+TEST_F(FullGpu, is_no_cause_of_a_program_that_ends_in_another_exception) {
+  for (const char* statement : {"open('no-such-file')", "{}['key']", "import no_such_module"}) {
+    const Execution ran = catch_and(statement);
+    EXPECT_THAT(ran.saved.findings, IsEmpty()) << ran.err;
+    EXPECT_EQ(ran.saved.processes.at(0).summary, "exited with status 1");
+    EXPECT_THAT(gpudiag({"explain", "--json", folder() / "evidence"}).report().findings, IsEmpty());
+  }
+}
+
+TEST_F(FullGpu, stays_the_cause_of_an_exception_that_only_words_it_anew) {
+  for (const char* statement : {"raise RuntimeError('No executable batch size found, reached zero.')",
+                                "raise ValueError('the model needs more GPU memory')"}) {
+    EXPECT_EQ(catch_and(statement).saved.verdict.status, Status::fail) << statement;
+  }
+}
+
+TEST_F(FullGpu, is_only_a_possible_cause_if_python_never_printed_it) {
+  EXPECT_EQ(catch_and("sys.exit('a path is wrong')").root().confidence, Confidence::possible);
+  EXPECT_THAT(catch_and("open('no-such-file')", {"--no-scan-output"}).root().notes,
+              Contains(HasSubstr("did not see what the program printed")));
+  const Execution hidden = run_script("python3 -B " TESTS_DIR "/stand_ins/pool.py leak 2> $F/log");
+  EXPECT_EQ(hidden.root().confidence, Confidence::likely);
+}
+
+TEST_F(FullGpu, is_no_cause_once_a_program_has_had_less_elsewhere_unless_a_copy_then_fails) {
+  EXPECT_THAT(run("start allocate=99 settle exit=1").saved.findings, IsEmpty());
+  EXPECT_EQ(run("start allocate=99 settle copy=9000000 exit=1").root().code, "out-of-memory");
 }
 
 TEST_F(FullGpu, guard_says_that_it_is_blind_in_a_pool) {

@@ -1,4 +1,5 @@
 """frameworks.py SCENARIO: Python programs for `gpudiag exec`. The healthy ones print what they computed."""
+import contextlib
 import sys
 
 
@@ -96,6 +97,14 @@ def torch_profiled():
 def torch_memory():
     torch, _, _ = torch_model()
     torch.empty(1 << 42, dtype=torch.uint8, device="cuda")  # guilty
+
+
+def torch_memory_then_typo():
+    import torch
+
+    with contextlib.suppress(torch.OutOfMemoryError):
+        torch_memory()
+    open("no-such-file")
 
 
 def torch_leak():

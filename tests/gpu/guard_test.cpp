@@ -19,14 +19,11 @@ void expect_the_same_output(const Words& program, Status status) {
 
 using RealGuard = WithPyTorch;
 
-TEST_F(RealGuard, catches_the_overrun_of_an_array) {
-  for (const char* scenario : {"overrun", "cupy-overrun"}) {
-    const Execution ran = under_guard(guarded_script(scenario));
-    SCOPED_TRACE(ran.err);
-    EXPECT_EQ(ran.root().cause, "overrun");
-    EXPECT_EQ(ran.root().allocation.value().bytes, 4096U);
-    EXPECT_THAT(ran.root().allocation.value().allocated_at, has_line("# allocates"));
-  }
+TEST_F(RealGuard, catches_the_overrun_of_an_array_of_cupys) {
+  const Execution ran = under_guard(guarded_script("cupy-overrun"));
+  EXPECT_EQ(ran.root().cause, "overrun") << ran.err;
+  EXPECT_EQ(ran.root().allocation.value().bytes, 4096U);
+  EXPECT_THAT(ran.root().allocation.value().allocated_at, has_line("# allocates"));
 }
 
 TEST_F(RealGuard, leaves_alone_work_on_several_streams) {

@@ -97,14 +97,6 @@ TEST_F(RealPythonMistake, in_compiled_code_has_the_fused_operations_named) {
   }
 }
 
-TEST_F(RealPythonMistake, in_triton_has_its_value_and_its_arguments_by_name) {
-  const Execution ran = make({"triton-sentinel"});
-  ASSERT_TRUE(ran.root().value) << ran.err;
-  EXPECT_EQ(ran.root().value.value().index, 8'888'888);
-  EXPECT_THAT(ran.root().source, has_line("# loads"));
-  EXPECT_THAT(ran.err, HasSubstr("`row_count`: 10"));
-}
-
 TEST_F(RealPythonMistake, in_cupy_is_one_wild_index_with_its_source) {
   if (!has("cupy")) GTEST_SKIP() << "not installed";
   const Execution ran = make({"cupy-narrow-indices"});

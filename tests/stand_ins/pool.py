@@ -1,4 +1,6 @@
-"""pool.py leak|deep|fits|falls-back: fills a GPU of 16 GiB with tensors, and tells of them as PyTorch's allocator does."""
+"""pool.py leak|deep|fits|falls-back|then STATEMENT: fills a GPU of 16 GiB with tensors, and tells of them as PyTorch's
+allocator does. `then` catches the refusal, and runs the statement."""
+import contextlib
 import ctypes
 import sys
 
@@ -9,7 +11,7 @@ def empty(size):
     sizes = [ctypes.c_long(value) for value in (size, live, live)]
     if live + size > 15 << 30:
         refuse(*sizes, CUDA_0)
-        raise MemoryError
+        raise MemoryError("CUDA out of memory")
     report(ctypes.c_void_p(0x7f0000000000 + live), *sizes, CUDA_0)
     live += size
 """
@@ -27,6 +29,10 @@ if sys.argv[1] == "falls-back":
     except MemoryError:
         torch["empty"](100 * MIB)
     sys.exit("a path is wrong")
+if sys.argv[1] == "then":
+    with contextlib.suppress(MemoryError):
+        torch["empty"](15_000 * MIB)
+    exec(sys.argv[2])
 for _ in range(10 if sys.argv[1] == "fits" else 1000):
     if sys.argv[1] == "leak":
         torch["empty"](MIB)

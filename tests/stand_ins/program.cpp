@@ -145,6 +145,12 @@ void allocate(long gib) {
   cuMemAlloc(&block, static_cast<std::size_t>(gib) << 30U);  // asks
 }
 
+// For less, at another line.
+void settle(long /*unused*/) {
+  CUdeviceptr block = 0;
+  cuMemAlloc(&block, 4096);
+}
+
 void wait_or_fail(long status) {
   const CUresult result = cuMemcpyDtoH(nullptr, values, 800);  // waits
   if (result != CUDA_SUCCESS && status != 0) std::exit(static_cast<int>(status));
@@ -204,6 +210,7 @@ void do_word(const std::string& word, long number) {
       {"block", measure_block},
       {"fifo", print_fifo},
       {"allocate", allocate},
+      {"settle", settle},
       {"set-fifo",
        [](long bytes) { cuCtxSetLimit(CU_LIMIT_PRINTF_FIFO_SIZE, static_cast<std::size_t>(bytes)); }},
       {"launch", [](long threads) { load(0, static_cast<unsigned>(threads)); }},

@@ -7,6 +7,7 @@
 #include "base/words.h"
 #include "contract/recording_format.h"
 #include "diagnose/health/node_rules.h"
+#include "diagnose/job/caught_shortage.h"
 #include "diagnose/process/process_digest.h"
 #include "knowledge/codes.h"
 
@@ -79,6 +80,7 @@ void examine_job(const Job& job, JobAccount& part) {
     const bool others_found_a_gpu = !is_a_rank && !job.gpus.empty();
     if (only_looked_for_a_gpu(digest) && (!failed || others_found_a_gpu)) continue;
     if (!failed && !is_a_rank) excuse_refusals(digest);
+    weigh_shortage_by_output(job, digest);
     program.results_checked |= digest.results_checked;
     take_digest(std::move(digest), part);
   }

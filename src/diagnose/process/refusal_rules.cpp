@@ -25,10 +25,21 @@ bool failed(const ProcessEvidence& evidence) {
          (outcome->ending == Outcome::Ending::exited || outcome->ending == Outcome::Ending::signalled);
 }
 
-// A pool throws its error, so a program that gets another tensor afterwards has caught it.
-bool was_caught(const Call& allocation, const std::optional<Shortage>& shortage) {
-  return shortage && shortage->pool_bytes && shortage->carried_on &&
-         allocation.time_unix_ns <= shortage->call.time_unix_ns;
+// Some programs look at no allocation's error, and then give the null pointer to a copy.
+bool led_to_a_failed_call(const Recording& recording, const Call& allocation) {
+  return std::ranges::any_of(recording.refusals, [&](const Refusal& later) {
+    return !later.retried && later.call.name.starts_with("cuMem") && !later.call.allocates &&
+           later.call.time_unix_ns >= allocation.time_unix_ns;
+  });
+}
+
+// A program that gets other memory afterwards has made do with that, unless it missed the error. A pool's
+// error is thrown, and cannot be missed.
+bool was_handled(const Recording& recording, const Refusal& allocation) {
+  const std::optional<Shortage>& shortage = recording.shortage;
+  if (shortage && shortage->pool_bytes && allocation.call.time_unix_ns <= shortage->call.time_unix_ns)
+    return shortage->carried_on;
+  return allocation.carried_on && !led_to_a_failed_call(recording, allocation.call);
 }
 
 // An error that a program outlived for long may well have been handled.
@@ -129,7 +140,7 @@ Finding call_finding(const ProcessEvidence& evidence, const Recording& recording
 std::optional<Finding> judge_refusal(const ProcessEvidence& evidence, const Recording& recording,
                                      const Refusal& refusal) {
   const Call& call = refusal.call;
-  if (refusal.retried || (call.allocates && was_caught(call, recording.shortage))) return std::nullopt;
+  if (refusal.retried || (call.allocates && was_handled(recording, refusal))) return std::nullopt;
   // Many programs never look at what a launch returned.
   if (refusal.launch) return launch_finding(evidence, recording, refusal);
   const bool is_own = is_the_programs_own(evidence, recording, refusal);
@@ -147,29 +158,23 @@ std::optional<Finding> judge_refusal(const ProcessEvidence& evidence, const Reco
   return call_finding(evidence, recording, call, *error);
 }
 
-Finding shortage_finding(const ProcessEvidence& evidence, const Shortage& shortage) {
-  Finding finding{.code = code::kOutOfMemory};
-  explain_shortage(evidence, shortage, finding);
-  weigh(evidence, seconds_of(shortage.call), finding);
-  return finding;
-}
-
 // A pool that has a cap refuses without asking the driver.
-std::optional<Finding> refusal_of_the_pool(const ProcessEvidence& evidence, const Recording& recording) {
+bool ends_with_the_pools_refusal(const Recording& recording) {
   const std::optional<Shortage>& shortage = recording.shortage;
-  if (!shortage || !shortage->pool_bytes || shortage->retried || shortage->carried_on || !failed(evidence) ||
-      shortage->call.launches_before != recording.launch_count)
-    return std::nullopt;
-  return shortage_finding(evidence, *shortage);
+  return shortage && shortage->pool_bytes && !shortage->carried_on &&
+         shortage->call.launches_before == recording.launch_count;
 }
 
 }  // namespace
 
-std::optional<Finding> find_outlived_shortage(const ProcessEvidence& evidence) {
+std::optional<Finding> find_unmet_shortage(const ProcessEvidence& evidence) {
   const std::optional<Recording>& recording = evidence.recording;
   if (!recording || !recording->shortage || recording->shortage->retried || !failed(evidence))
     return std::nullopt;
-  return shortage_finding(evidence, *recording->shortage);
+  Finding finding{.code = code::kOutOfMemory};
+  explain_shortage(evidence, *recording->shortage, finding);
+  weigh(evidence, seconds_of(recording->shortage->call), finding);
+  return finding;
 }
 
 std::vector<Finding> find_refusals(const ProcessEvidence& evidence) {
@@ -188,21 +193,17 @@ std::vector<Finding> find_refusals(const ProcessEvidence& evidence) {
     if (!finding || std::ranges::count(findings, finding->message, &Finding::message) != 0) continue;
     finding->warning = !failed(evidence);
     weigh(evidence, seconds_of(refusal.call), *finding);
-    // Some programs look at their errors only after several allocations.
-    if (refusal.call.allocates && refusal.carried_on && !finding->warning) {
-      finding->confidence = Confidence::possible;
-      finding->notes.emplace_back(
-          "a later allocation succeeded, so the program may have dealt with this one");
-    }
     if (finding->warning)
       finding->notes.emplace_back(evidence.recording->launch_count == 0
                                       ? "none of its kernels ran, though it exited with status 0"
                                       : "the program went on; if it expected this error, all is well");
     findings.push_back(std::move(*finding));
   }
-  if (std::optional<Finding> finding = refusal_of_the_pool(evidence, *evidence.recording);
-      finding && std::ranges::count(findings, finding->code, &Finding::code) == 0)
-    findings.push_back(std::move(*finding));
+  if (ends_with_the_pools_refusal(*evidence.recording) &&
+      std::ranges::count(findings, code::kOutOfMemory.name, &Finding::code) == 0) {
+    if (std::optional<Finding> finding = find_unmet_shortage(evidence))
+      findings.push_back(std::move(*finding));
+  }
   std::ranges::stable_sort(findings, {}, &Finding::confidence);
   findings.resize(std::min(findings.size(), kMostFindings));
   return findings;

@@ -12,8 +12,8 @@ namespace gpudiag {
 
 std::vector<Finding> find_refusals(const ProcessEvidence& evidence);
 
-// A request for memory that was refused and never granted, in a process that went on and then failed.
-// It may have handled the error, or only tidied up on its way out.
-std::optional<Finding> find_outlived_shortage(const ProcessEvidence& evidence);
+// A request for memory that was refused and never granted, in a process that then failed. One that went on
+// using the GPU may have handled the error, or only tidied up on its way out.
+std::optional<Finding> find_unmet_shortage(const ProcessEvidence& evidence);
 
 }  // namespace gpudiag
