@@ -29,7 +29,10 @@ std::string name_in_path(const Capture& capture) { return host_named_by(capture.
 bool are_of_one_node(const Capture& one, const Capture& other) {
   const bool are_side_by_side =
       one.file != other.file && fs::path(one.file).parent_path() == fs::path(other.file).parent_path();
-  return have_the_same_gpus(one, other) && (one.time != other.time || are_side_by_side);
+  const auto same_name = [](const auto& ours, const auto& theirs) { return ours.first == theirs.first; };
+  const bool are_other_queries =
+      one.file == other.file && !std::ranges::equal(one.nvml.readings, other.nvml.readings, same_name);
+  return have_the_same_gpus(one, other) && (one.time != other.time || are_side_by_side || are_other_queries);
 }
 
 using Naming = std::string (*)(const Capture&);
@@ -76,7 +79,8 @@ Report check_capture(const Capture& capture, double now) {
   // Its clock may be in a zone ahead.
   CheckEvidence evidence{.time = words::utc(std::min(capture.time.value_or(now), now)),
                          .is_capture = true,
-                         .capture_gap = capture.gap};
+                         .capture_gap = capture.gap,
+                         .capture_lacks_numbers = capture.lacks_numbers};
   for (const CheckKind& kind : all_checks()) {
     if (kind.level == Level::passive) evidence.plan.checks.emplace_back(kind.name);
   }

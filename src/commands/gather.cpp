@@ -93,23 +93,34 @@ class Gatherer {
   // from some other time, and for a host that did give a capture.
   [[nodiscard]] std::string host_that_gave_none(const LogEvidence& log, const LogEvent& event) const {
     constexpr std::uint64_t kFewLines = 8;
-    static const Pattern before_a_shell = R"(^(?P<host>[\w.-]+): \S*sh: )";  // pdsh's label.
-    if (!wording::kInPlaceOfACapture.occurs_in(event.quote.text)) return {};
-    const std::string host =
-        event.facts.host.empty() ? before_a_shell.capture(event.quote.text, "host") : event.facts.host;
+    const std::string host = event.facts.host.empty()
+                                 ? wording::kLabelOfAHost.capture(event.quote.text, "host")
+                                 : event.facts.host;
     if (host.empty()) return log.lines <= kFewLines ? host_named_by(event.quote.file) : "";
     const bool gave_one = std::ranges::count(captures_, host, &Capture::host) != 0;
     return gave_one || event.first.seconds ? "" : host;
+  }
+
+  [[nodiscard]] bool has_several_nodes(const std::string& file) const {
+    const auto first = std::ranges::find(captures_, file, &Capture::file);
+    return std::any_of(first, captures_.end(), [&](const Capture& other) {
+      return other.file == file && !have_the_same_gpus(*first, other);
+    });
   }
 
   // Where nvidia-smi fails, it leaves its complaint in the place of a capture.
   void place_nodes_that_gave_none() {
     for (LogEvidence& log : evidence_.logs) {
       for (LogEvent& event : log.events) {
+        if (!wording::kInPlaceOfACapture.occurs_in(event.quote.text)) continue;
         std::string host = host_that_gave_none(log, event);
-        if (host.empty()) continue;
+        const bool is_of_an_unnamed_host = event.facts.host.empty() && !event.first.seconds &&
+                                           (event.facts.label || has_several_nodes(event.quote.file));
+        if (host.empty() && !is_of_an_unnamed_host) continue;
         event.facts.host = std::move(host);
         if (event.role == Role::handled) event.role = Role::cause;
+        // What went well further down did so on other nodes.
+        std::erase_if(log.marks, [](const LogMark& mark) { return mark.host.empty(); });
         evidence_.question.fleet = true;
       }
     }

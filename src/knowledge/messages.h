@@ -89,6 +89,7 @@ extern const Pattern kHostPlace;           // Captures the file and the line of 
 extern const Pattern kSetback;             // Keeps a line from showing progress.
 extern const Pattern kOfNvidiaSmi;         // It finds no working driver, or no GPU.
 extern const Pattern kInPlaceOfACapture;   // That, or it fails in any other way.
+extern const Pattern kLabelOfAHost;        // pdsh's, before such a complaint.
 extern const Pattern kEchoOnTheHost;       // An exception that another process's death may raise.
 extern const Pattern kWordsOfNccl;  // Tells the line under `kLastError` from whatever follows an empty one.
 extern const std::array<Pattern, 9> kMemoryFigures;  // Each captures a size in an out-of-memory message.

@@ -11,6 +11,7 @@ struct Capture {
   std::optional<Version> cuda;
   std::optional<double> time;  // It names no zone, so this is as if in UTC.
   std::string gap;             // What it lacks of its node.
+  bool lacks_numbers = false;  // Some GPUs may be missing, so a GPU's place does not give its number.
 
   // nvidia-smi names no host, but what stands around its output may.
   std::string host;

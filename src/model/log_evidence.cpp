@@ -91,7 +91,8 @@ bool is_from_kernel_log(const LogEvent& event) {
 }
 
 bool is_of_a_node(const LogEvent& event) {
-  return is_from_kernel_log(event) || !event.facts.gpu.empty() || code::is_gpu_fault(event.code);
+  return is_from_kernel_log(event) || !event.facts.gpu.empty() || code::is_gpu_fault(event.code) ||
+         (code::is_start_failure(event.code) && wording::kInPlaceOfACapture.occurs_in(event.quote.text));
 }
 
 bool can_be_handled(const LogEvent& event) {

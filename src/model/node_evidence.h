@@ -69,6 +69,7 @@ struct CheckEvidence {
   std::optional<ProbeRun> later_watch;  // NVML, during those copies and the cases.
   bool is_capture = false;
   std::string capture_gap;  // What a capture lacks of its node.
+  bool capture_lacks_numbers = false;
 };
 
 }  // namespace gpudiag

@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "base/json_mapping.h"
 #include "base/pattern.h"
 #include "base/words.h"
 #include "support/checks.h"
@@ -181,8 +182,12 @@ TEST_P(Captured, hosts_join_into_a_fleet_by_their_files_folders_labels_or_titles
   save("whole/gpu-node-02." + GetParam(), well());
   EXPECT_EQ(drained("whole"), "gpu-node-01");
   save("dead/node01.txt", well());
-  for (const std::string complaint : {"No devices were found\n", "Failed to initialize NVML: Unknown Error\n",
-                                      "bash: nvidia-smi: command not found\n"}) {
+  for (const std::string complaint :
+       {"No devices were found\n", "Failed to initialize NVML: Unknown Error\n",
+        "bash: nvidia-smi: command not found\n", "zsh:1: command not found: nvidia-smi\n",
+        "NVIDIA-SMI couldn't find libnvidia-ml.so library in your system.\n",
+        "Failed to initialize NVML: GPU access blocked by the operating system\n",
+        "Unable to determine the device handle for GPU0000:29:00.0: Unknown Error\n"}) {
     save("dead/node02.txt", complaint);
     EXPECT_EQ(drained("dead"), "node02") << complaint;
     EXPECT_EQ(drained(save("labelled", with_each_line(well(), "node01: ") + "node02: " + complaint)),
@@ -205,6 +210,80 @@ TEST_P(Captured, hosts_join_into_a_fleet_by_their_files_folders_labels_or_titles
   for (std::size_t i = 0; const std::string_view line : words::split(one, '\n'))
     mixed += fmt::format("gpu9: {}\ngpu10: {}\n", line, others.at(i++));
   EXPECT_EQ(drained(save("pdsh", mixed)), "gpu10");
+}
+
+struct Answer {
+  std::string host;
+  std::string text;
+  bool has_failed = false;
+};
+
+// As the tools that run a command on many hosts print one host's answer.
+Words forms_of(const Answer& answer) {
+  const auto& [host, text, has_failed] = answer;
+  const OrderedJson result = {
+      {"rc", has_failed ? 9 : 0}, {"stdout", text}, {"stdout_lines", words::split(text, '\n')}};
+  const std::string ansible = host + (has_failed ? " | FAILED | rc=9" : " | CHANGED | rc=0");
+  return {
+      ansible + " >>\n" + text,
+      ansible + " | (stdout) " + with_each_line(text, "", "\\n") + "\n",
+      fmt::format("{}: [{}] => {}", has_failed ? "fatal" : "changed", host, json_text(result, -1)),
+      fmt::format("ok: [{}] => {}", host, json_text({{"smi", result}}, 4)),
+      fmt::format("ok: [{}] => {}", host, json_text({{"smi.stdout_lines", result["stdout_lines"]}}, 4)),
+      fmt::format("[1] 10:00:00 [{}] {}\n{}", has_failed ? "FAILURE" : "SUCCESS", host, text),
+      fmt::format("---------------\n{}\n---------------\n{}", host, text),
+      fmt::format("== {0} ==\nWarning: Permanently added '{0}' to the list of known hosts.\n{1}", host, text),
+      with_each_line(text, host + ": "),
+      json_text({{"host", host}, {"stdout", text}}, -1)};
+}
+
+TEST_P(Captured, host_that_is_unwell_is_drained_by_name_in_each_tools_output) {
+  const Words of_n1 = forms_of({"n1", well()});
+  const Words of_n3 = forms_of({"n3", well()});
+  for (const Answer& unwell : std::vector<Answer>{
+           {"n2", sick()},
+           {"n2", "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.\n", true},
+           {"n2", "bash: line 1: /usr/bin/nvidia-smi: No such file or directory\n", true}}) {
+    const Words of_n2 = forms_of(unwell);
+    for (std::size_t form = 0; form < of_n2.size(); ++form) {
+      const Report report = explained(form % 2 == 0 ? of_n1[form] + of_n2[form] + of_n3[form]
+                                                    : of_n2[form] + of_n1[form] + of_n3[form]);
+      SCOPED_TRACE(of_n2[form].substr(0, 120));
+      EXPECT_EQ(report.findings.size(), 1U);
+      EXPECT_EQ(report.fleet.value().drain, "n2");
+      EXPECT_EQ(report.fleet.value().nodes.size(), 3U);
+    }
+  }
+}
+
+TEST_P(Captured, hosts_that_clush_has_folded_are_each_drained) {
+  const Report report =
+      explained("-----\nn1\n-----\n" + well() + "-----\nn[2-3] (2)\n-----\nNo devices were found\n");
+  EXPECT_EQ(report.fleet.value().drain, "n[2-3]");
+}
+
+TEST_P(Captured, hosts_with_one_complaint_are_each_drained) {
+  for (const std::string complaint : {"No devices were found\n", "bash: nvidia-smi: command not found\n"}) {
+    EXPECT_EQ(explained(with_each_line(well(), "n1: ") + fmt::format("n2: {0}n3: {0}", complaint))
+                  .fleet.value()
+                  .drain,
+              "n[2-3]");
+    save("nodes/n1", well());
+    save("nodes/n2", complaint);
+    save("nodes/n3", complaint);
+    EXPECT_EQ(gpudiag({"explain", "--json", folder() / "nodes"}).report().fleet.value().drain, "n[2-3]");
+  }
+}
+
+TEST_P(Captured, complaint_of_a_host_without_a_name_still_fails_the_fleet) {
+  const std::string others = with_each_line(well(), "1: ");
+  EXPECT_EQ(explained("0: sh: 1: nvidia-smi: not found\n" + others).verdict.status, fail);
+}
+
+TEST_P(Captured, host_that_json_names_after_its_answer_is_not_given_to_the_next) {
+  const Report report = explained(
+      json_text({{{"stdout", well()}, {"host", "n1"}}, {{"stdout", sick()}, {"host", "n2"}}}, -1), "all");
+  EXPECT_EQ(report.fleet.value().drain, "all#2");
 }
 
 TEST_P(Captured, host_is_not_drained_for_what_a_script_once_said_in_its_journal) {
@@ -283,18 +362,48 @@ TEST(PartOfACapture, still_shows_its_failure) {
 
 TEST(PartOfACapture, of_one_gpu_never_passes) {
   const std::string whole = read(TESTS_DIR "/fixtures/captures/h100.txt");
-  for (const char* end : {"DRAM Correctable", "Remapped Rows", "Temperature\n", "Fabric\n"})
+  for (const char* end : {"GPU 0000", "    Product Name", "Minor Number", "DRAM Correctable", "Remapped Rows",
+                          "Temperature\n", "Fabric\n"})
     EXPECT_EQ(explain_text(whole.substr(0, whole.find(end))).verdict.status, unknown) << end;
   const std::string without_errors =
       whole.substr(0, whole.find("    ECC Errors")) + whole.substr(whole.find("    Temperature\n"));
   EXPECT_EQ(explain_text(without_errors).verdict.status, unknown);
 }
 
+TEST(PartOfACapture, without_its_beginning_neither_passes_nor_numbers_its_gpus) {
+  const std::string well = two_gpus("txt");
+  EXPECT_EQ(explain_text(well.substr(well.rfind("GPU 0000"))).verdict.status, unknown);
+  const std::string sick = with_field("txt", well, {"", "Remapping Failure Occurred", "Yes"});
+  EXPECT_THAT(explain_text(sick.substr(sick.rfind("GPU 0000"))).findings.at(0).message,
+              testing::StartsWith("the GPU at 0000:4B:00.0: "));
+}
+
+TEST(PartOfACapture, that_ends_inside_a_value_blames_nothing) {
+  const std::string joined = with_field("txt", with_field("txt", two_gpus("txt"), {"", "State", "Completed"}),
+                                        {"", "Status", "Success"});
+  for (const SmiField& cut : std::vector<SmiField>{{"", "Status", "Succ"},
+                                                   {"", "Incorrect Configuration", "N/"},
+                                                   {"", "GPU Slowdown T.Limit Temp", "9"}}) {
+    const std::string text = with_field("txt", joined, cut);
+    EXPECT_EQ(explain_text(text.substr(0, text.find('\n', text.rfind(cut.label + "  ")))).verdict.status,
+              unknown)
+        << cut.label;
+  }
+}
+
+TEST(PartOfACapture, that_lacks_the_end_of_a_section_never_passes) {
+  std::string text = two_gpus("txt");
+  Pattern(" +DRAM Uncorrectable.*").replace_all(text, "...");
+  EXPECT_EQ(explain_text(text).verdict.status, unknown);
+}
+
 TEST(PartOfACapture, that_ends_among_its_nvlinks_blames_no_link) {
   const std::string links =
       "GPU 0: NVIDIA H100 80GB HBM3 (UUID: GPU-a0)\n\t Link 0: 26.562 GB/s\n\t Link 1: 26.562 GB/s\n"
       "GPU 1: NVIDIA H100 80GB HBM3 (UUID: GPU-a1)\n\t Link 0: 26.562 GB/s\n";
-  EXPECT_EQ(explain_text(two_gpus("txt") + links).verdict.status, unknown);
+  for (const std::string& cut : {links, links + "\t Link 1: 26.", links + "[output truncated]\n",
+                                 links.substr(0, links.find("GPU 1"))})
+    EXPECT_EQ(explain_text(two_gpus("txt") + cut).verdict.status, unknown) << cut;
   EXPECT_EQ(explain_text(two_gpus("txt") + links + "\t Link 1: <inactive>\n").verdict.status, fail);
 }
 
@@ -317,6 +426,23 @@ TEST(PartOfACapture, does_not_take_back_what_a_whole_one_showed) {
       explain_text(with_field("txt", two_gpus("txt"), {"", "DRAM Uncorrectable", "4"}) + later);
   EXPECT_EQ(report.verdict.status, fail);
   EXPECT_EQ(report.fleet.value().nodes.size(), 1U);
+}
+
+TEST(PartOfACapture, is_not_taken_back_by_a_query_of_other_sections) {
+  const auto query = [](const char* second, const char* fields) {
+    return fmt::format(
+        "===NVSMI LOG===\nTimestamp : Tue Dec 29 22:06:{} 2026\nAttached GPUs : 1\nGPU 00000000:00:06.0\n{}",
+        second, fields);
+  };
+  for (const char* second : {"18", "19"}) {
+    const Report report = explain_text(
+        query("18", "Remapped Rows\nRemapping Failure Occurred : Yes\n") +
+        query(
+            second,
+            "Temperature\nGPU Current Temp : 30 C\nGPU Slowdown Temp : 90 C\nMemory Current Temp : 30 C\n"));
+    EXPECT_EQ(report.verdict.status, fail);
+    EXPECT_EQ(report.fleet.value().nodes.size(), 1U);
+  }
 }
 
 TEST(NewerCapture, has_other_labels_for_its_temperatures) {

@@ -9,19 +9,23 @@
 namespace gpudiag {
 namespace {
 
-Finding finding_from(const Judgement& judgement, const Node& node, const Gpu* gpu) {
+std::string gpu_in_words(const CheckEvidence& evidence, const Gpu& gpu) {
+  if (evidence.capture_lacks_numbers) return "the GPU at " + gpu.pci_address;
+  const int nodes_index = gpu.nvml_index.value_or(gpu.index);
+  return fmt::format("GPU {}{}", gpu.index,
+                     nodes_index == gpu.index ? "" : fmt::format(" (nvidia-smi's {})", nodes_index));
+}
+
+Finding finding_from(const Judgement& judgement, const CheckEvidence& evidence, const Gpu* gpu) {
   Finding finding = judgement.finding;
   finding.message = judgement.detail;
   finding.warning = judgement.status == Status::warn;
   finding.inconclusive = judgement.status == Status::unknown && status_of(finding) == Status::fail;
-  finding.host = node.host;
+  finding.host = evidence.survey.node.host;
   if (!judgement.port.empty()) finding.message = fmt::format("port {}: {}", judgement.port, judgement.detail);
   if (gpu == nullptr) return finding;
   finding.gpu = gpu->uuid;
-  const int nodes_index = gpu->nvml_index.value_or(gpu->index);
-  finding.message = fmt::format(
-      "GPU {}{}: {}", gpu->index,
-      nodes_index == gpu->index ? "" : fmt::format(" (nvidia-smi's {})", nodes_index), judgement.detail);
+  finding.message = fmt::format("{}: {}", gpu_in_words(evidence, *gpu), judgement.detail);
   std::vector<std::string> facts;
   for (const auto& [label, value] : {std::pair("", gpu->name),
                                      {"at ", gpu->pci_address},
@@ -42,7 +46,7 @@ void add(const CheckEvidence& evidence, Judgement judgement, const Gpu* gpu, Che
                            judgement.finding.help.empty() ? "" : judgement.finding.help[0], judgement.port});
   if (judgement.finding.code.empty()) return;
   judgement.finding.check = check.name;
-  const Finding& finding = check.findings.emplace_back(finding_from(judgement, evidence.survey.node, gpu));
+  const Finding& finding = check.findings.emplace_back(finding_from(judgement, evidence, gpu));
   if (status == Status::skipped) {
     results.doubts.push_back(finding);
   } else {

@@ -244,10 +244,6 @@ class GpuTranslator {
   Capture& capture_;
 };
 
-std::string field_of(const SmiFields& fields, const std::string& name) {
-  return fields.contains(name) ? fields.at(name) : "";
-}
-
 // From "Fri Aug 21 11:01:42 2026".
 std::optional<double> time_in(const std::string& timestamp) {
   std::tm parts{};
@@ -255,18 +251,41 @@ std::optional<double> time_in(const std::string& timestamp) {
   return static_cast<double>(timegm(&parts));
 }
 
+// A section that has the first of such a pair has the second too, further down.
+constexpr auto kPairedFields = std::to_array<std::pair<const char*, const char*>>({
+    {"ecc_mode/current_ecc", "ecc_errors"},
+    {"ecc_errors/volatile/sram_correctable", "ecc_errors/volatile/dram_uncorrectable"},
+    {"ecc_errors/volatile/sram_correctable", "ecc_errors/aggregate/dram_uncorrectable"},
+    {"ecc_errors/volatile/single_bit", "ecc_errors/volatile/double_bit"},
+    {"remapped_rows/remapped_row_corr", "remapped_rows/remapped_row_failure"},
+    {"clocks_event_reasons/clocks_event_reason_gpu_idle",
+     "clocks_event_reasons/clocks_event_reason_hw_slowdown"},
+});
+
 // nvidia-smi prints the same sections for every GPU, so one that lacks some has been cut or trimmed.
 std::string what_a_gpu_lacks(const std::vector<SmiFields>& gpus) {
-  for (const char* section : {"clocks_", "ecc_errors", "remapped_rows", "temperature", "fabric"}) {
-    const auto has_it = [&](const SmiFields& gpu) { return fields_under(gpu, section) != 0; };
-    const auto lacking = std::ranges::find_if_not(gpus, has_it);
-    if (lacking != gpus.end() && std::ranges::any_of(gpus, has_it))
-      return fmt::format("the capture is cut off, or leaves out a part of GPU {}", lacking - gpus.begin());
-  }
-  return {};
+  const auto is_lacking = [&](const SmiFields& gpu) {
+    const auto lacks_a_section = [&](const char* section) {
+      const auto has_it = [&](const SmiFields& other) { return fields_under(other, section) != 0; };
+      return !has_it(gpu) && std::ranges::any_of(gpus, has_it);
+    };
+    const auto lacks_a_field = [&](const auto& pair) {
+      return fields_under(gpu, pair.first) != 0 && fields_under(gpu, pair.second) == 0;
+    };
+    return std::ranges::any_of(std::array{"clocks_", "ecc_errors", "remapped_rows", "temperature", "fabric"},
+                               lacks_a_section) ||
+           std::ranges::any_of(kPairedFields, lacks_a_field);
+  };
+  const auto lacking = std::ranges::find_if(gpus, is_lacking);
+  if (lacking == gpus.end()) return {};
+  return "the capture is cut off, or leaves out a part of the GPU at " + field_of(*lacking, "id");
 }
 
 }  // namespace
+
+std::string field_of(const SmiFields& fields, const std::string& name) {
+  return fields.contains(name) ? fields.at(name) : "";
+}
 
 std::ptrdiff_t fields_under(const SmiFields& gpu, std::string_view section) {
   return std::ranges::count_if(gpu, [&](const auto& field) { return field.first.starts_with(section); });
@@ -302,6 +321,11 @@ std::optional<Capture> capture_of(const SmiQuery& query) {
   capture.time = time_in(field_of(query.node, "timestamp"));
   capture.gap = query.damage.empty() ? what_a_gpu_lacks(query.gpus) : query.damage;
   const auto attached = words::to_number<std::size_t>(field_of(query.node, "attached_gpus"));
+  capture.lacks_numbers = attached != query.gpus.size();
+  // Without a GPU's name, it is a few lines that someone has picked, and stands for no more than those.
+  const auto has_a_name = [](const SmiFields& gpu) { return gpu.contains("product_name"); };
+  if (capture.gap.empty() && !attached && std::ranges::any_of(query.gpus, has_a_name))
+    capture.gap = "the capture lacks its beginning, which says how many GPUs the node has";
   if (capture.gap.empty() && attached > query.gpus.size())
     capture.gap = fmt::format("the capture holds only {} of the node's {}", query.gpus.size(),
                               words::counted(*attached, "GPU"));

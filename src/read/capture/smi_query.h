@@ -23,6 +23,8 @@ struct SmiQuery {
 // The value that stands in for an answer, such as "GPU is lost", as NVML's error.
 std::optional<int> nvml_error_in(std::string_view value);
 
+// Empty for one that is not there.
+std::string field_of(const SmiFields& fields, const std::string& name);
 std::ptrdiff_t fields_under(const SmiFields& gpu, std::string_view section);
 
 bool speaks_of_health(const SmiFields& gpu);

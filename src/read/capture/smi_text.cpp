@@ -102,10 +102,26 @@ bool is_trimmed(const SmiFields& gpu) {
           fields_under(gpu, "remapped_rows") + fields_under(gpu, "retired_pages") == 0);
 }
 
+// The start of some values would be read as another value, and a bad one.
+bool is_cut_short(std::string_view path, std::string_view value) {
+  if (path.starts_with("temperature/"))
+    return value.find_first_not_of("-0123456789.") == std::string_view::npos;
+  const std::string start = words::lower(value);
+  const auto begins = [&](std::string_view whole) { return whole.starts_with(start) && whole != start; };
+  return path.starts_with("fabric/") &&
+         std::ranges::any_of(std::array{"success", "nvml_success", "n/a", "none", "false"}, begins);
+}
+
+std::ptrdiff_t links_of(const SmiFields& gpu) { return fields_under(gpu, "nvlink/"); }
+
 }  // namespace
 
 bool SmiText::is_outdated_by(std::string_view line) const {
   return !query_.gpus.empty() && !next_node_.empty() && kGpuLine.occurs_in(line);
+}
+
+bool SmiText::has_a_bare_header() const {
+  return next_node_.contains("timestamp") && words::to_number<int>(field_of(next_node_, "attached_gpus")) > 0;
 }
 
 bool SmiText::take(std::string_view line) {
@@ -113,8 +129,7 @@ bool SmiText::take(std::string_view line) {
   if (line.starts_with("GPU ")) {
     if (const std::optional<Match> gpu = kGpuLine.find(line)) return take_gpu((*gpu)["address"]);
   }
-  if (!line.empty()) ends_in_links_ = take_link(line);
-  if (!line.empty() && ends_in_links_) return true;
+  if (take_link(line)) return true;
   const std::size_t colon = line.find(": ");
   if (colon == std::string_view::npos) {
     if (!line.empty()) take_heading(words::lower(line));
@@ -146,6 +161,7 @@ bool SmiText::take_gpu(const std::string& address) {
   // Other commands list the GPUs again.
   if (std::ranges::any_of(query_.gpus, has_it) || query_.gpus.size() == SmiQuery::kMostGpus) return false;
   open_gpu_ = query_.gpus.size();
+  has_a_field_ = false;
   query_.gpus.push_back({{"id", address}});
   return true;
 }
@@ -168,6 +184,7 @@ void SmiText::take_heading(const std::string& heading) {
 void SmiText::take_field(const std::string& label, std::string_view value) {
   if (!open_gpu_) return;
   SmiFields& gpu = query_.gpus.at(*open_gpu_);
+  has_a_field_ = true;
   if (label == "processes") {
     gpu[label] = "";
     open_gpu_.reset();
@@ -178,7 +195,7 @@ void SmiText::take_field(const std::string& label, std::string_view value) {
     std::string path(known.path);
     if (const std::size_t place = path.find("{}"); place != std::string::npos)
       path.replace(place, 2, period_);
-    gpu[path] = value;
+    if (!is_cut_short(path, value)) gpu[path] = value;
     return;
   }
   const std::optional<int> error = nvml_error_in(value);
@@ -201,23 +218,34 @@ bool SmiText::take_link(std::string_view line) {
   return true;
 }
 
-// A link that is down has its line too, so a shorter list than another GPU's has lost its end.
+// A link that is down has its line too. So a list has lost its end if its last GPU has fewer lines than
+// another of that model, or if one of that model should follow.
 void SmiText::forget_cut_links() {
-  if (!ends_in_links_ || !linked_gpu_) return;
-  SmiFields& last = query_.gpus.at(*linked_gpu_);
-  const auto has_more = [&](const SmiFields& gpu) {
-    return fields_under(gpu, "nvlink/") > fields_under(last, "nvlink/");
+  std::vector<SmiFields>& gpus = query_.gpus;
+  const auto last = std::find_if(gpus.rbegin(), gpus.rend(), links_of);
+  if (last == gpus.rend()) return;
+  const auto is_alike = [&](const SmiFields& gpu) {
+    return field_of(gpu, "product_name") == field_of(*last, "product_name");
   };
-  const bool are_all_down = last.contains("nvlink/");
-  if (are_all_down || std::ranges::none_of(query_.gpus, has_more)) return;
-  std::erase_if(last, [](const auto& field) { return field.first.starts_with("nvlink/"); });
+  const auto has_more = [&](const SmiFields& gpu) {
+    return is_alike(gpu) && links_of(gpu) > links_of(*last);
+  };
+  const bool are_all_down = last->contains("nvlink/");
+  const bool is_short = !are_all_down && std::ranges::any_of(gpus, has_more);
+  if (!is_short && std::none_of(gpus.rbegin(), last, is_alike)) return;
   query_.damage = "the capture is cut off in its list of NVLinks";
+  if (!are_all_down)
+    std::erase_if(*last, [](const auto& field) { return field.first.starts_with("nvlink/"); });
 }
 
 SmiQuery SmiText::finish() {
   forget_cut_links();
-  if (!query_.gpus.empty() && is_trimmed(query_.gpus.back()) &&
-      std::ranges::any_of(query_.gpus, speaks_of_health))
+  const bool is_only_a_header = query_.gpus.empty() && has_a_bare_header();
+  if (is_only_a_header) query_.node = std::exchange(next_node_, {});
+  const bool ends_early = !query_.gpus.empty() && (is_trimmed(query_.gpus.back()) || !has_a_field_);
+  // Without a header or a reading of health, it is a few lines that a script has picked.
+  if (is_only_a_header || (ends_early && (query_.node.contains("timestamp") ||
+                                          std::ranges::any_of(query_.gpus, speaks_of_health))))
     query_.damage = "the capture is cut off, or leaves out a part";
   open_gpu_.reset();
   linked_gpu_.reset();

@@ -11,6 +11,11 @@ class SmiText {
   // Whether this line begins a query other than the one that is being read.
   [[nodiscard]] bool is_outdated_by(std::string_view line) const;
 
+  // A header that counts GPUs has come, and no GPU after it.
+  [[nodiscard]] bool has_a_bare_header() const;
+  // No field of a GPU has followed the header yet.
+  [[nodiscard]] bool has_only_begun() const { return query_.gpus.empty() || !has_a_field_; }
+
   // `line` has no blanks at its ends. Returns whether it is a field, or begins a GPU.
   bool take(std::string_view line);
 
@@ -28,7 +33,7 @@ class SmiText {
   SmiFields next_node_;  // From the last header on, until a GPU follows it.
   std::optional<std::size_t> open_gpu_;
   std::optional<std::size_t> linked_gpu_;
-  bool ends_in_links_ = false;  // So far.
+  bool has_a_field_ = false;  // Of the last GPU.
   std::string heading_;
   std::string period_;  // "volatile" or "aggregate".
 };

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/host_list.h"
+#include "base/json_mapping.h"
 #include "base/words.h"
+#include "knowledge/messages.h"
 #include "read/log/line_finder.h"
 #include "read/log/log_line.h"
 
@@ -19,23 +22,14 @@ const Pattern kStart = R"(<nvidia_smi_log[ >]|=*NVSMI LOG=)";
 // Where the lines above have been left out.
 const Pattern kLateStart = R"(Attached GPUs\s*: +\d+\s*$|GPU [0-9A-F]{8}:[0-9A-F]{2}:[0-9A-F]{2}\.\d\s*$)";
 const Pattern kUname = R"(^uname: Linux (?P<host>[\w.-]+))";
-// As a loop over hosts prints it, or a shell's prompt, Ansible or pssh.
-const Pattern kTitle =
-    R"(^\W*(?:(?i:host|node):? )?(?P<host>[A-Za-z][\w.-]*\d(?:[\w.-]*\w)?)\W*$|\w@(?P<prompt>[\w.-]+)[: ].*nvidia-smi)"
-    R"(|^(?P<ansible>[\w.-]+) \| (?:CHANGED|SUCCESS) \||\[SUCCESS\] (?:\w+@)?(?P<pssh>[\w.-]+))";
 // pdsh's and clush's.
 const Pattern kHostLabel = R"(^(?P<host>[A-Za-z][\w.-]*|\d+(?:\.\d+){3}):$)";
+// As Ansible prints a list of lines, and the answer of a command that failed.
+const Pattern kQuotedLine = R"re(",?\s*$)re";
+constexpr std::string_view kAnswerOfAPlay = " => {";
 
 bool holds(std::string_view text, std::string_view part) {
   return memmem(text.data(), text.size(), part.data(), part.size()) != nullptr;
-}
-
-std::string title_at_end_of(std::string_view text) {
-  static const Pattern no_title = R"(^\W*$|<\?xml|<!DOCTYPE)";
-  std::vector<std::string_view> lines = words::split(text, '\n');
-  std::erase_if(lines, [](std::string_view line) { return no_title.occurs_in(line); });
-  const std::optional<Match> title = lines.empty() ? std::nullopt : kTitle.find(lines.back());
-  return title ? title->captures.begin()->second : "";
 }
 
 // How much of `line` is like `prefix`, but for numbers of other widths, such as times or `grep -n`'s.
@@ -64,10 +58,17 @@ std::string host_in(std::string_view prefix) {
   return named.empty() ? unwrap_line(std::string(prefix) + " NVSMI").at(0).origin.host : named;
 }
 
-// Ansible prints each answer twice, and only the first under the host's name.
+// Ansible prints each answer twice: as one text, and as a list of its lines.
 bool is_a_copy(const Capture& capture, const Capture& first) {
   return capture.host == first.host && capture.title.empty() && capture.time == first.time &&
          capture.nvml.readings == first.nvml.readings;
+}
+
+// A query of only some sections says nothing of the others.
+bool has_all_readings_of(const Capture& capture, const Capture& earlier) {
+  return std::ranges::all_of(earlier.nvml.readings, [&](const auto& reading) {
+    return capture.nvml.readings.contains(reading.first);
+  });
 }
 
 }  // namespace
@@ -77,14 +78,18 @@ bool CaptureSieve::has_marker(std::string_view text) {
 }
 
 bool CaptureSieve::has_escaped_capture(std::string_view text) {
-  return holds(text, "NVSMI LOG=") && holds(text, R"(\nTimestamp)");
+  static const Pattern escaped = R"((?:NVSMI LOG=|nvidia_smi_log)[^\n]*(?:\\[nt]|")[^\n]*[Tt]imestamp)";
+  return has_marker(text) && escaped.occurs_in(text);
 }
 
 void CaptureSieve::feed(std::string_view text) {
-  const bool may_matter = lines_to_watch_ > 0 || has_marker(text) || holds(text, kHostOfABugReport) ||
-                          (!speakers_.empty() && holds(text, kListOfLinks));
-  if (!may_matter) {
-    remember(text);
+  // A file's first line comes alone, and may be the answer of a host that failed.
+  const bool may_begin_answers =
+      !std::exchange(has_begun_, true) && (holds(text, kAnswerOfAPlay) || holds(text, " | FAILED"));
+  is_among_captures_ = lines_to_watch_ > 0 || escaped_ || has_marker(text);
+  if (!is_among_captures_ && !may_begin_answers && !holds(text, kHostOfABugReport) &&
+      (speakers_.empty() || !holds(text, kListOfLinks))) {
+    titles_.pass_over(text);
     pass_on_(text);
     return;
   }
@@ -92,35 +97,56 @@ void CaptureSieve::feed(std::string_view text) {
   while (!text.empty()) {
     const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
     text.remove_prefix(line.size());
-    if (has_escaped_capture(line)) {
-      rest += take_escaped_lines(line);
-    } else if (!take_line(line)) {
-      rest += line;
-    } else if (line.ends_with('\n')) {
-      rest += '\n';
-    }
+    const bool has_lines_inside =
+        escaped_ || has_escaped_capture(line) || kQuotedLine.occurs_in(line) ||
+        (holds(line, kAnswerOfAPlay) && wording::kInPlaceOfACapture.occurs_in(line));
+    const std::optional<std::string> changed = has_lines_inside ? sift_inner_lines(line) : sift(line);
+    rest += changed ? *changed : line;
+    if (changed && line.ends_with('\n')) rest += '\n';
   }
   pass_on_(rest);
 }
 
-std::string CaptureSieve::take_escaped_lines(std::string_view line) {
+std::optional<std::string> CaptureSieve::sift_inner_lines(std::string_view piece) {
+  const bool is_whole = !escaped_ && piece.ends_with('\n');
+  if (!escaped_) escaped_.emplace(piece);
+  const std::vector<std::string> lines = escaped_->feed(piece);
+  if (piece.ends_with('\n')) escaped_.reset();
   std::string rest;
-  constexpr std::string_view kEscape = "\\n";
-  for (std::size_t end = 0; (end = line.find(kEscape)) != std::string_view::npos;
-       line.remove_prefix(end + kEscape.size())) {
-    const std::string_view inner = line.substr(0, end);
-    const std::size_t length = inner.ends_with("\\r") ? end - 2 : end;
-    if (!take_line(std::string(inner.substr(0, length)) + '\n')) rest += inner;
-    rest += kEscape;
+  bool has_changed = !is_whole;
+  for (std::string_view before; const std::string& line : lines) {
+    titles_.take_key_and_value(std::exchange(before, line), line);
+    const std::optional<std::string> changed = sift(line);
+    has_changed |= changed.has_value();
+    rest.append(words::trimmed(changed ? *changed : line)) +=
+        '\r';  // It ends a line without counting as one.
   }
-  take_line(line);  // It closes the string, so it stays.
-  return rest.append(line);
+  return has_changed ? std::optional(rest) : std::nullopt;
 }
 
-void CaptureSieve::remember(std::string_view text) {
-  constexpr std::size_t kEnough = 512;
-  if (recent_.size() > 4 * kEnough) recent_.erase(0, recent_.size() - kEnough);
-  recent_ += text.substr(text.size() - std::min(text.size(), kEnough));
+std::optional<std::string> CaptureSieve::sift(std::string_view line) {
+  std::string room;
+  titles_.take(without_escapes(line, room));
+  return take_line(line) ? std::string() : with_its_hosts(line);
+}
+
+// Where nvidia-smi fails, it leaves its complaint in the place of a capture. The log gets that as lines of
+// JSON that name their host.
+std::optional<std::string> CaptureSieve::with_its_hosts(std::string_view line) {
+  if (!wording::kInPlaceOfACapture.occurs_in(line)) return std::nullopt;
+  const bool names_its_host = line.starts_with("{\"") || wording::kLabelOfAHost.occurs_in(line);
+  if (names_its_host) return std::nullopt;
+  std::string list = titles_.host();
+  if (list.empty() && is_among_captures_) list = titles_.title();
+  const Result<std::vector<std::string>> hosts = expand_hosts(list);
+  const LogLine alone = unwrap_line(line).at(0);
+  if (!hosts || hosts->empty() || hosts->size() > kMostCaptures || alone.stamp.seconds) return std::nullopt;
+  titles_are_hosts_ = true;
+  lines_to_watch_ = kLinesBetweenFields;
+  std::string lines;
+  for (const std::string& host : *hosts)
+    lines.append(words::trimmed(json_text({{"log", alone.text}, {"host", host}}, -1))) += '\r';
+  return lines;
 }
 
 bool CaptureSieve::take_line(std::string_view line) {
@@ -137,11 +163,9 @@ bool CaptureSieve::take_line(std::string_view line) {
   if (line.starts_with(kHostOfABugReport)) host_of_bug_report_ = kUname.capture(line, "host");
   lines_to_watch_ -= lines_to_watch_ > 0 ? 1 : 0;
 
-  const std::string_view whole = line;
   const bool is_marked = has_marker(line);
   Speaker* speaker = is_marked && kStart.occurs_in(line) ? nullptr : speaker_of(line);
   if (speaker == nullptr && is_marked) speaker = begin_at(line);
-  remember(whole);
   if (speaker == nullptr) return false;
   if (!speaker->xml) return take_text(words::trimmed(line), *speaker);
   if (!is_whole && unwrapped.empty()) in_a_long_line_ = speaker;
@@ -158,12 +182,11 @@ CaptureSieve::Speaker* CaptureSieve::begin_at(std::string_view& line) {
   if (!speakers_.contains(LinePrefix::of(before)) && speakers_.size() == kMostCaptures) return nullptr;
 
   Speaker& speaker = speakers_[LinePrefix::of(before)];
+  if (is_xml || speaker.xml || speaker.text.has_a_bare_header()) finish_queries(speaker);
   speaker.host = before.empty() ? host_of_bug_report_ : host_in(before);
-  speaker.next_title = title_at_end_of(recent_);
-  if (speaker.xml) keep(std::exchange(speaker.xml, nullptr)->finish(), speaker);
+  speaker.next_names = {speaker.host.empty() ? titles_.host() : speaker.host, titles_.title()};
   if (is_xml) {
-    keep(speaker.text.finish(), speaker);
-    speaker.title = speaker.next_title;
+    speaker.names = speaker.next_names;
     speaker.xml = std::make_unique<SmiXml>();
   }
   lines_to_watch_ = kLinesBetweenFields;
@@ -193,17 +216,19 @@ CaptureSieve::Speaker* CaptureSieve::speaker_of(std::string_view& line) {
   if (!text.starts_with("Timestamp") && !text.starts_with("<timestamp>")) return nullptr;
   latest_prefix_.clear();
   latest_->host.clear();
+  latest_->next_names.host = titles_.host();
   return latest_;
 }
 
 bool CaptureSieve::take_text(std::string_view line, Speaker& speaker) {
-  if (line.ends_with("\",")) line.remove_suffix(2);  // In a list of lines, as Ansible's `stdout_lines`.
   if (speaker.text.is_outdated_by(line)) keep(speaker.text.finish(), speaker);
   if (!speaker.text.take(line)) return false;
-  if (line.starts_with("GPU 0")) speaker.title = speaker.next_title;
+  if (speaker.text.has_only_begun()) speaker.names = speaker.next_names;
   lines_to_watch_ = kLinesBetweenFields;
-  static const Pattern alarming = R"(: +(?:Yes|Active|Reset|Reboot|Drain|Unknown Error|GPU )|Uncorrectable)";
-  return alarming.occurs_in(line);
+  // These could pass for a program's error, or for its success.
+  static const Pattern misleading =
+      R"(: +(?:Yes|Active|Reset|Reboot|Drain|Unknown Error|GPU |Completed|Success)|Uncorrectable)";
+  return misleading.occurs_in(line);
 }
 
 bool CaptureSieve::take_xml(std::string_view line, Speaker& speaker) {
@@ -220,14 +245,14 @@ bool CaptureSieve::take_xml(std::string_view line, Speaker& speaker) {
 void CaptureSieve::keep(const SmiQuery& query, Speaker& speaker) {
   std::optional<Capture> capture = capture_of(query);
   if (!capture) return;
-  capture->host = speaker.host;
-  capture->title = speaker.title;
+  capture->host = speaker.names.host;
+  capture->title = speaker.names.title;
   if (!found_.empty() && is_a_copy(*capture, found_.back())) return;
   // As `nvidia-smi -q --loop` gives them. One that says less does not take the other's place.
   if (Capture* last = speaker.last_capture ? &found_.at(*speaker.last_capture) : nullptr;
       last != nullptr && last->host == capture->host && last->title == capture->title &&
       last->time < capture->time && have_the_same_gpus(*last, *capture) &&
-      last->nvml.readings.size() <= capture->nvml.readings.size()) {
+      has_all_readings_of(*capture, *last)) {
     *last = std::move(*capture);
   } else if (found_.size() < kMostCaptures) {
     speaker.last_capture = found_.size();
@@ -237,9 +262,19 @@ void CaptureSieve::keep(const SmiQuery& query, Speaker& speaker) {
   }
 }
 
+void CaptureSieve::finish_queries(Speaker& speaker) {
+  keep(speaker.xml ? std::exchange(speaker.xml, nullptr)->finish() : speaker.text.finish(), speaker);
+  if (!speaker.text.has_a_bare_header()) return;
+  speaker.names = speaker.next_names;
+  keep(speaker.text.finish(), speaker);
+}
+
 std::vector<Capture> CaptureSieve::finish() {
-  for (auto& [prefix, speaker] : speakers_)
-    keep(speaker.xml ? speaker.xml->finish() : speaker.text.finish(), speaker);
+  if (escaped_) pass_on_(sift_inner_lines("\n").value_or(""));
+  for (auto& [prefix, speaker] : speakers_) finish_queries(speaker);
+  for (Capture& capture : found_) {
+    if (titles_are_hosts_ && capture.host.empty()) capture.host = capture.title;
+  }
   return std::move(found_);
 }
 

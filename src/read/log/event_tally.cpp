@@ -35,7 +35,9 @@ std::string rough_kind_of(const LogEvent& event) {
 std::string node_of(const LogEvent& event) {
   const LogFacts& facts = event.facts;
   if (!is_of_a_node(event)) return {};
-  return "\n" + (facts.host.empty() ? std::to_string(facts.rank.value_or(-1)) : facts.host);
+  const std::string host =
+      facts.host.empty() ? wording::kLabelOfAHost.capture(event.quote.text, "host") : facts.host;
+  return "\n" + (host.empty() ? std::to_string(facts.rank.value_or(-1)) : host);
 }
 
 }  // namespace

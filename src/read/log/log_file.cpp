@@ -98,8 +98,9 @@ class LogAndReports {
 
   ReadLog finish() {
     std::vector<Result<Report>> reports = sieve_.finish();
+    std::vector<Capture> captures = captures_.finish();
     reader_.finish();
-    ReadLog read{tally_.evidence(), std::move(reports), captures_.finish()};
+    ReadLog read{tally_.evidence(), std::move(reports), std::move(captures)};
     read.log.written_at = time_of_file(path_);
     return read;
   }
