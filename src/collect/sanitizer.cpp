@@ -4,6 +4,7 @@
 
 #include "base/enum_names.h"
 #include "base/pattern.h"
+#include "model/run_evidence.h"
 
 namespace gpudiag {
 namespace {
@@ -23,9 +24,7 @@ Result<std::string> find_sanitizer() {
   for (const fs::path& toolkit : toolkits) {
     if (std::string path = toolkit / "bin" / kSanitizerName; is_program(path)) return path;
   }
-  return Error{
-      "compute-sanitizer was not found; put the CUDA Toolkit's `bin` on the PATH, set CUDA_HOME, or "
-      "install the package `cuda-sanitizer-api` with conda"};
+  return Error{kNoSanitizer};
 }
 
 std::string sanitizer_tool(Sanitize check) {

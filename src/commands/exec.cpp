@@ -423,6 +423,10 @@ Result<Executed> exec_program(const ExecOptions& given) {
   if (!output) return output.error();
   const Result<> can_capture = options.capture ? prepare_capture(*options.capture) : Result<>();
   if (!can_capture) return can_capture.error();
+  if (options.capture && !options.evidence.empty() &&
+      (fs::absolute(options.capture->folder) / "").lexically_normal() ==
+          (fs::absolute(options.evidence) / "").lexically_normal())
+    return Error{"`--capture` needs a folder of its own, and not that of `--evidence`"};
   const Result<NewJobFolder> folder = make_evidence_folder(options);
   if (!folder && options.evidence.empty()) {
     spdlog::warn("{}; the program runs unwatched", folder.error().message);

@@ -53,7 +53,7 @@ Result<ReadInput> read_captured_launch(const fs::path& folder, const ExplainOpti
     return file_error("read", report, std::make_error_code(std::errc::no_such_file_or_directory));
   return as_report(
       {.verdict = {Status::unknown, Blame::undetermined,
-                   "this capture is of a launch that raised no fault; `gpudiag run` launches it again"},
+                   "no fault was recorded for the launch in this capture; `gpudiag run` launches it again"},
        .tool_version = std::string(tool_version())},
       false);
 }

@@ -10,6 +10,10 @@
 
 namespace gpudiag {
 
+inline constexpr const char* kNoSanitizer =
+    "compute-sanitizer was not found; put the CUDA Toolkit's `bin` on the PATH, set CUDA_HOME, or "
+    "install the package `cuda-sanitizer-api` with conda";
+
 inline constexpr std::string_view kManifestFile = "run.json";
 
 // It holds the cases as they were planned, answers included, so that old evidence is judged by the answers
@@ -25,8 +29,7 @@ struct Manifest {
 
   // Empty for a case that is to run. One that is skipped leaves the verdict alone.
   [[nodiscard]] std::string why_skipped(const Case& each) const {
-    if (each.sanitize && lacks_sanitizer)
-      return "compute-sanitizer was not found; put the CUDA Toolkit's `bin` on the PATH, or set CUDA_HOME";
+    if (each.sanitize && lacks_sanitizer) return kNoSanitizer;
     return each.why_of_no_use_on(survey.node);
   }
 };

@@ -99,14 +99,42 @@ TEST_F(CapturedLaunch, failure_on_every_gpu_is_the_programs_and_on_one_the_cards
   capture("start fault wait");
   EXPECT_THAT(again("--device all").report().verdict.summary,
               HasSubstr("on each of 2 GPUs, so it is the program's"));
-  set("STAND_IN_SOUND_GPUS", "0");
+  set("STAND_IN_SOUND_GPUS", "1");
   EXPECT_EQ(again("--device all").report().verdict.blame, Blame::undetermined);  // Once may be chance.
   const Report report = again("--device all --repeat 3 --evidence $F/kept").report();
   EXPECT_EQ(shell("$G explain --json $F/kept").report().verdict.summary, report.verdict.summary);
-  EXPECT_EQ(report.cases.at(0).steps.at(0).status, Status::pass);
-  EXPECT_EQ(report.cases.at(0).steps.at(1).status, Status::fail);
+  EXPECT_EQ(report.cases.at(0).steps.at(0).status, Status::fail);
+  EXPECT_EQ(report.cases.at(0).steps.at(1).status, Status::pass);
   EXPECT_EQ(report.verdict.blame, Blame::hardware);
-  EXPECT_EQ(report.findings.at(0).gpu, report.node.value().gpus.at(1).uuid);
+  EXPECT_EQ(report.findings.at(0).gpu, report.node.value().gpus.at(0).uuid);
+}
+
+TEST_F(CapturedLaunch, failure_that_was_recorded_on_one_gpu_blames_no_other) {
+  capture("start fault wait");
+  set("STAND_IN_SOUND_GPUS", "0");
+  EXPECT_EQ(again("--device all --repeat 3").report().verdict.blame, Blame::undetermined);
+}
+
+TEST_F(CapturedLaunch, another_assert_is_not_the_recorded_failure) {
+  const auto assert_on = [&](const std::string& condition) {
+    set("STAND_IN_ASSERT",
+        "a.cu:10: void bad_load(float*, const float*, int, long): block: [1,0,0], thread: [2,0,0] Assertion "
+        "`" +
+            condition + "` failed.");
+  };
+  set("STAND_IN_DUMP", "");
+  set("STAND_IN_FAULT_ERROR", "710");
+  assert_on("index < n");
+  capture("start fault wait=1");
+  EXPECT_EQ(again().status, 0);
+  assert_on("scale != 0");
+  const Ran ran = again();
+  EXPECT_EQ(ran.status, 1);
+  EXPECT_THAT(ran.out, HasSubstr("scale != 0"));
+}
+
+TEST_F(CapturedLaunch, folder_is_not_that_of_the_evidence) {
+  EXPECT_EQ(shell("$G exec --capture $F/both --evidence $F/both/ true").status, 125);
 }
 
 TEST_F(CapturedLaunch, health_of_the_gpu_counts) {
@@ -141,7 +169,8 @@ TEST_F(CapturedLaunch, kernel_is_chosen_by_its_whole_name) {
             Status::warn);
   const Execution ran = capture("start good fault wait", {"--capture-kernel", "bad_load(float*, int)"});
   EXPECT_FALSE(facts().has_failure);
-  EXPECT_THAT(ran.err, HasSubstr("the launch that `--capture-kernel` chose is another"));
+  EXPECT_THAT(ran.err,
+              HasSubstr("the launch that `--capture-kernel` chose is not known to be the guilty one"));
 }
 
 TEST_F(CapturedLaunch, launch_that_cannot_be_made_here_is_refused_by_name) {

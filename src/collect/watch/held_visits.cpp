@@ -44,8 +44,8 @@ void HeldVisits::visit(std::optional<HeldProcess> held, Watched& process) {
       taken_ && guilty && taken_->pid == process.pid &&
       (is_the_first || (guilty->launch != nullptr && guilty->launch->number == taken_->launch));
   if (taken_ && is_at_a_fault && !has_failed && !wanted_.value().kernel.empty())
-    job_.gaps.push_back(
-        {"a capture of the fault", "the launch that `--capture-kernel` chose is another", true});
+    job_.gaps.push_back({"a capture of the fault",
+                         "the launch that `--capture-kernel` chose is not known to be the guilty one", true});
   if (!has_failed) return;
   seen.witnessed = process.witnessed;
   if (const Result<> added = add_diagnosis(std::move(seen)); !added) give_up(added.error().message);

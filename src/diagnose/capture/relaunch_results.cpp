@@ -18,6 +18,8 @@ std::string_view as_the_driver_says(std::string_view name) {
 
 // Which thread comes first is chance, so that does not count.
 bool is_the_same_failure(const Finding& recorded, const Finding& now) {
+  if (!recorded.assertion.empty() && !now.assertion.empty() && recorded.assertion != now.assertion)
+    return false;
   const bool both_have_dumps = recorded.instruction && now.instruction;
   if (!both_have_dumps) return as_the_driver_says(recorded.code) == as_the_driver_says(now.code);
   return recorded.code == now.code &&
@@ -39,11 +41,13 @@ Finding without_the_relauncher(Finding finding) {
   return finding;
 }
 
-std::vector<Finding> failures_of(const Relaunch& launch) {
-  std::vector<Finding> findings =
-      launch.sanitizer ? findings_of_sanitizer(*launch.sanitizer) : find_failures(launch.process);
-  std::erase_if(findings,
-                [](const Finding& finding) { return finding.warning || code::kIncomplete == finding.code; });
+// compute-sanitizer counts it as an error when it cannot check something.
+std::vector<Finding> failures_among(std::vector<Finding> findings) {
+  const bool is_incomplete = std::ranges::count(findings, code::kIncomplete.name, &Finding::code) != 0;
+  std::erase_if(findings, [&](const Finding& finding) {
+    return finding.warning || code::kIncomplete == finding.code ||
+           (is_incomplete && code::kUnrecognisedError == finding.code);
+  });
   std::ranges::transform(findings, findings.begin(), without_the_relauncher);
   return findings;
 }
@@ -54,23 +58,31 @@ std::optional<std::string> last_words(const ProcessEvidence& process, std::strin
   return process.error_tail.back().substr(start.size());
 }
 
-std::string why_no_answer(const Relaunch& launch, const Outcome& outcome, bool was_checked) {
-  if (launch.sanitizer && outcome.exit_status == relaunch::kFaulted)
-    return "it faulted before that check was done; `--sanitize memory` shows where";
-  return was_checked ? "its process " + words::ending(outcome)
-                     : "compute-sanitizer did not get to the end of its checks";
+std::string why_no_answer(const Relaunch& launch, const Outcome& outcome,
+                          const std::vector<Finding>& findings) {
+  if (!launch.sanitizer) return "its process " + words::ending(outcome);
+  if (outcome.exit_status == relaunch::kFaulted)
+    return "it faulted before that check was done; without `--sanitize`, the fault is diagnosed";
+  if (!findings.empty()) return findings[0].message;
+  return launch.sanitizer->gaps.empty() ? "its process " + words::ending(outcome)
+                                        : "compute-sanitizer did not get to the end of its checks";
 }
 
 void add_relaunch(const Relaunch& launch, const std::optional<Finding>& recorded, GpuResults& results) {
   const Outcome outcome = launch.process.outcome.value_or(Outcome{.ending = Outcome::Ending::interrupted});
   results.seconds += outcome.seconds;
-  const std::optional<std::string> refusal = last_words(launch.process, relaunch::kRefused);
+  if (const std::optional<std::string> refusal = last_words(launch.process, relaunch::kRefused)) {
+    results.no_answer = refusal;
+    results.was_refused = true;
+    return;
+  }
   const std::optional<std::string> digest = last_words(launch.process, relaunch::kResults);
-  std::vector<Finding> failures = refusal ? std::vector<Finding>() : failures_of(launch);
-  const bool was_checked = !launch.sanitizer || (launch.sanitizer->gaps.empty() &&
-                                                 findings_of_sanitizer(*launch.sanitizer).empty());
+  const std::vector<Finding> findings =
+      launch.sanitizer ? findings_of_sanitizer(*launch.sanitizer) : find_failures(launch.process);
+  std::vector<Finding> failures = failures_among(findings);
+  const bool was_checked = !launch.sanitizer || (launch.sanitizer->gaps.empty() && findings.empty());
   if (failures.empty() && !(digest && outcome.succeeded() && was_checked)) {
-    results.no_answer = refusal.value_or(why_no_answer(launch, outcome, was_checked));
+    results.no_answer = why_no_answer(launch, outcome, findings);
     return;
   }
   ++results.times;

@@ -16,6 +16,7 @@ struct GpuResults {
   std::vector<Finding> other_failures;   // Of the first time that there were any.
   std::set<std::string> results;         // The digests of the clean launches.
   std::optional<std::string> no_answer;  // Why it could not be launched, or was cut short.
+  bool was_refused = false;              // It was never launched.
   double seconds = 0;
 
   [[nodiscard]] std::size_t failed() const { return times - clean; }

@@ -18,6 +18,15 @@ namespace {
 
 // With fewer, a race would often single a GPU out by chance.
 constexpr std::size_t kLeastTimesToBlameAGpu = 3;
+constexpr double kMostChanceToBlameAGpu = 0.001;
+
+// That all of a race's failures fall on one GPU, which had `own` of the launches.
+double chance_of_a_lone_gpu(std::size_t failures, std::size_t own, std::size_t all) {
+  double chance = 1;
+  for (std::size_t i = 0; i < failures; ++i)
+    chance *= static_cast<double>(own - i) / static_cast<double>(all - i);
+  return chance;
+}
 
 std::string times_text(std::size_t some, std::size_t all) {
   return all == 1 ? "" : fmt::format(" in {} of {} launches", words::number(some), words::number(all));
@@ -59,11 +68,18 @@ class RelaunchComparer {
       claim({.code = code::kIncomplete,
              .message = fmt::format("the run was stopped after {} had been launched {}", kernel_,
                                     words::counted(total(&GpuResults::times), "time"))});
-    } else if (gpus_.empty() || unanswered != gpus_.end()) {
-      refuse(gpus_.empty() ? evidence_.obstacle : unanswered->no_answer.value_or(""));
+    } else if (gpus_.empty()) {
+      refuse(evidence_.obstacle);
+    } else if (unanswered != gpus_.end() && unanswered->was_refused) {
+      refuse(unanswered->no_answer.value_or(""));
+    } else if (unanswered != gpus_.end()) {
+      claim({.code = code::kIncomplete,
+             .message = fmt::format("the launch of {} gave no answer: {}", kernel_,
+                                    unanswered->no_answer.value_or(""))});
     }
+    const bool is_to_fail = should_fail();
     std::erase_if(gpus_, [](const GpuResults& gpu) { return gpu.times == 0; });
-    if (!gpus_.empty()) should_fail() ? judge_failure(result) : judge_results();
+    if (!gpus_.empty()) is_to_fail ? judge_failure(result) : judge_results();
     mark_the_blamed_gpu(result.steps);
     add_claims();
     for (const Claim& claim : diagnosis_.claims) {
@@ -75,8 +91,8 @@ class RelaunchComparer {
  private:
   // What the sanitizer reports is the answer by itself.
   [[nodiscard]] bool should_fail() const {
-    return evidence_.recorded &&
-           (evidence_.sanitizer.empty() || total(&GpuResults::clean) == total(&GpuResults::times));
+    const auto is_clean = [](const GpuResults& gpu) { return gpu.failed() == 0 && !gpu.no_answer; };
+    return evidence_.recorded && (evidence_.sanitizer.empty() || std::ranges::all_of(gpus_, is_clean));
   }
 
   static std::string step_name(const GpuResults& gpu) { return fmt::format("GPU {}", gpu.gpu.index); }
@@ -159,10 +175,16 @@ class RelaunchComparer {
           &gpu);
   }
 
-  // Returns whether it did. A failure that came only once may be a rare race.
+  // Returns whether it did. A failure that came only at times may be a race, and so may one that was recorded
+  // on another GPU.
   bool blame_a_lone_failing_gpu() {
     const GpuResults* odd = lone_gpu([](const GpuResults& gpu) { return gpu.failed() != 0; }, 1);
     if (odd == nullptr || odd->failed() < kLeastTimesToBlameAGpu) return false;
+    const std::string first_gpu = evidence_.recorded ? evidence_.recorded->gpu : "";
+    if (!first_gpu.empty() && first_gpu != odd->gpu.uuid) return false;
+    if (odd->clean != 0 &&
+        chance_of_a_lone_gpu(odd->failed(), odd->times, total(&GpuResults::times)) > kMostChanceToBlameAGpu)
+      return false;
     blame_the_gpu(*odd, "fails");
     return true;
   }
@@ -219,8 +241,12 @@ class RelaunchComparer {
     const std::size_t again = total(&GpuResults::as_recorded);
     if (again != 0) result.findings = {recorded};
     if (again == times) {
-      diagnosis_.assurance = fmt::format("the recorded `{}` came back{}; {}", recorded.code,
-                                         times_text(again, times), whose_problem());
+      const Finding& now = gpus_[0].same_failure.value();
+      const bool is_placed = (recorded.instruction && now.instruction) ||
+                             (!recorded.assertion.empty() && !now.assertion.empty());
+      diagnosis_.assurance =
+          fmt::format("the recorded `{}` came back{}{}; {}", recorded.code, times_text(again, times),
+                      is_placed ? "" : ", going by its error alone", whose_problem());
       return;
     }
     if (blame_a_lone_failing_gpu()) return;
@@ -233,18 +259,20 @@ class RelaunchComparer {
   }
 
   void judge_results() {
+    const char* left_out =
+        evidence_.capture.left_out.empty() ? "" : "; some of its memory is not in the capture";
     if (!evidence_.sanitizer.empty() || !blame_a_lone_failing_gpu()) claim_other_failures();
     if (!evidence_.sanitizer.empty()) {
       diagnosis_.assurance = fmt::format(
-          "compute-sanitizer's {} reported no error in this launch{}", evidence_.sanitizer,
+          "compute-sanitizer's {} reported no error in this launch{}{}", evidence_.sanitizer, left_out,
           evidence_.sanitizer == "memcheck" ? "; here it sees only accesses that leave the mapped pages, and "
                                               "`exec --sanitize memory` is exact"
                                             : "; its other tools were not run");
       return;
     }
     diagnosis_.assurance = fmt::format(
-        "{} ran without a fault, as it had when it was captured; whether its results are right is not known",
-        kernel_);
+        "{} ran without a fault, and none was recorded for it{}; whether its results are right is not known",
+        kernel_, left_out);
     if (total(&GpuResults::clean) == total(&GpuResults::times)) compare_results();
   }
 
