@@ -16,6 +16,7 @@ set(sources
   looked_up_names.cpp
   memory_ledger.cpp
   printing_kernels.cpp
+  python_ending.cpp
   python_stack.cpp
   recorder.cpp
   recorder_listening.cpp

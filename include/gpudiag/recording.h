@@ -85,6 +85,7 @@ struct Call {
   std::optional<int> error;
   std::uint64_t time_unix_ns = 0;
   ReturnAddresses site;
+  std::optional<Address> destination;
 };
 
 // The last time that a call failed at one place, with an error that is not sticky.
@@ -143,6 +144,10 @@ struct Shortage {
   std::optional<std::uint64_t> total_bytes;
   std::vector<Holding> largest;
   bool carried_on = false;  // A later request from another place succeeded.
+
+  // It is known only of a Python program that caught the pool's error.
+  enum class Ending { unknown, another_error, by_choice };
+  Ending ending = Ending::unknown;
 };
 
 struct HostModule {

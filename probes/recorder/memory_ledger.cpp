@@ -41,6 +41,11 @@ void MemoryLedger::allocated(const format::Frames& site) {
   if ((++allocations_ & (between_samples_ - 1)) == 0) take_sample();
 }
 
+void MemoryLedger::add_sequel(format::ShortageSequel sequel) {
+  for (format::Shortage& shortage : ring_.in_use<format::Shortage>(format::kShortage))
+    shortage.sequel |= sequel;
+}
+
 // When the section is full, every other sample goes, and they are taken half as often from then on.
 void MemoryLedger::take_sample() {
   const std::vector<format::Holder> all = holders({});

@@ -23,6 +23,7 @@ class MemoryLedger {
   };
   // It adds the holders, and what the process has from the driver.
   void refused(format::Shortage shortage, const Scope& scope);
+  void add_sequel(format::ShortageSequel sequel);
 
  private:
   [[gnu::cold]] void take_sample();

@@ -70,6 +70,7 @@ class Recorder final : public Listener {
 
   void locked(const auto& work) noexcept;
   [[gnu::cold]] void note_shortage(format::Shortage shortage, std::uint32_t context, int device) noexcept;
+  static void note_pythons_ending(void* recorder, format::ShortageSequel ending);
   [[gnu::cold]] void follow_capture(const CaptureRequest& request, CUresult result);
   void begin_launch(const DriverCall& call, const LaunchRequest& request);
   void end_launch(const DriverCall& call, CUresult result);
@@ -111,6 +112,8 @@ class Recorder final : public Listener {
   std::vector<Context> contexts_;
   std::array<std::uint64_t, 3> last_wait_{};
   int open_launches_ = 0;
+  bool shortage_was_thrown_ = false;  // In Python's main thread, which it ends unless the program catches it.
+  bool has_asked_python_ = false;
   std::atomic<std::uint64_t> settled_ = 0;  // Every launch up to this one has returned.
   // After a fault every call fails alike, and would only push the launches that matter out of the ring.
   std::atomic<bool> frozen_ = false;

@@ -1,6 +1,11 @@
 // The recorder as a `Listener`.
-#include <cerrno>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include <cerrno>
+#include <utility>
+
+#include "recorder/python_ending.h"
 #include "recorder/recorder.h"
 
 namespace gpudiag::recorder {
@@ -118,9 +123,21 @@ void Recorder::note_shortage(format::Shortage shortage, std::uint32_t context, i
     shortage.free_bytes = free_bytes;
     shortage.total_bytes = total_bytes;
   }
+  bool must_ask = false;
   locked([&] {
-    walk_stack(shortage.frames);
+    // A thread without Python's frames, as the backward pass has, hands its error to the one that called it.
+    const bool is_the_main_threads = !walk_stack(shortage.frames) || syscall(SYS_gettid) == getpid();
+    shortage_was_thrown_ = shortage.by_the_pool != 0 && is_the_main_threads && python_stack_.is_python();
+    must_ask = shortage_was_thrown_ && !std::exchange(has_asked_python_, true);
     ledger_.refused(shortage, {context, device, tensors_.step()});
+  });
+  if (must_ask) ask_how_python_ends(note_pythons_ending, this);
+}
+
+void Recorder::note_pythons_ending(void* recorder, format::ShortageSequel ending) {
+  auto& self = *static_cast<Recorder*>(recorder);
+  self.locked([&] {
+    if (self.shortage_was_thrown_) self.ledger_.add_sequel(ending);
   });
 }
 

@@ -267,6 +267,8 @@ struct Usage {
 enum ShortageSequel : std::uint32_t {
   kGrantedThere = 1U << 0U,  // A later request from the same place succeeded.
   kGrantedElsewhere = 1U << 1U,
+  kEndedInAnotherError = 1U << 2U,  // Python did, in an exception that has nothing to do with it.
+  kEndedByChoice = 1U << 3U,        // Python caught it, and exited in no exception.
 };
 
 // How one GPU's memory stood when a request was refused.

@@ -10,11 +10,6 @@ namespace gpudiag {
 // In the evidence folder of `exec --sanitize`, and in the quotes from it.
 inline constexpr std::string_view kSanitizerLog = "sanitizer.log";
 
-// The names of what `exec` reads of a program's output. The last is for streams that lead to one place.
-inline constexpr std::string_view kOutputStream = "standard output";
-inline constexpr std::string_view kErrorStream = "standard error";
-inline constexpr std::string_view kBothStreams = "the program's output";
-
 // What `exec` knows of its program as a whole.
 struct Job {
   std::string tool_version;
@@ -32,7 +27,6 @@ struct Job {
   std::optional<Node> node;       // Gathered only after a failure.
   std::vector<Gap> gaps;
   std::optional<LogEvidence> output;       // The errors that the program printed.
-  bool errors_read = false;                // Its standard error was read, so it printed no others there.
   std::optional<PassiveEvidence> passive;  // With `node`.
   std::vector<double>
       survived_at;  // When a process's dump began, after which the tap raised a fault of its own.
@@ -54,8 +48,8 @@ struct ProcessDigest {
   bool results_checked = false;
   std::optional<Node> node;  // As far as its dump shows that.
   std::vector<Software> software;
-  // The GPU was full, and the process went on before it failed. That is a cause only if its output
-  // says so too.
+  // The GPU was full, and the process went on. That is a cause only if the job fails, and its output says so
+  // too.
   std::optional<Finding> outlived_shortage;
 };
 

@@ -167,10 +167,16 @@ void put_other_launches(Page& page, const Finding& finding) {
               is_the_same ? "the same kernel" : short_name(before), place.empty() ? "" : ", " + place,
               callers_text(before.launched_from));
   }
-  for (const Kernel& candidate : finding.candidates) {
+  const auto origin_of = [](const Kernel& kernel) {
+    return callers_text(kernel.launched_from) +
+           (kernel.test.empty() ? "" : fmt::format(", in the test `{}`", kernel.test));
+  };
+  for (const Kernel* before = nullptr; const Kernel& candidate : finding.candidates) {
+    const bool is_the_same = before != nullptr && !candidate.name.empty() && before->name == candidate.name;
     page.put(Ink::blue, "candidate: ")
-        .line("{}, {}{}", short_name(candidate), launch_text(candidate),
-              callers_text(candidate.launched_from));
+        .line("{}, {}{}", is_the_same ? "the same kernel" : short_name(candidate), launch_text(candidate),
+              origin_of(candidate));
+    before = &candidate;
   }
 }
 

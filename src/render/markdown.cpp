@@ -5,6 +5,7 @@
 #include "base/words.h"
 #include "render/formats.h"
 #include "render/tables.h"
+#include "render/users_terms.h"
 
 namespace gpudiag {
 namespace {
@@ -38,7 +39,7 @@ std::string block(const std::string& text) {
 std::string render_markdown(const Report& report) {
   const bool is_answer = !report.catalog && report.topics.empty();
   std::string page = is_answer ? fmt::format("## gpudiag: {}\n\n{}\n\n", verdict_words(report.verdict),
-                                             in_code(report.verdict.summary))
+                                             in_code(summary_of(report)))
                                : "## gpudiag\n\n";
   page += block(render_text(report, {}));
   if (const auto rows = node_rows(report.node.value_or(Node())); !rows.empty()) {

@@ -36,32 +36,68 @@ TEST_F(FullGpu, is_no_cause_once_the_program_has_made_do_with_less) {
 }
 
 TEST_F(FullGpu, is_no_cause_of_a_program_that_ends_in_another_exception) {
-  for (const char* statement : {"open('no-such-file')", "{}['key']", "import no_such_module"}) {
-    const Execution ran = catch_and(statement);
+  for (const char* statement :
+       {"open('/memory/no-such-file')", "{}['batch_size']", "assert 1 == 2", "raise Exception"}) {
+    const Execution ran = catch_and(statement, {"--no-scan-output"});
+    EXPECT_EQ(ran.status, 1);
     EXPECT_THAT(ran.saved.findings, IsEmpty()) << ran.err;
-    EXPECT_EQ(ran.saved.processes.at(0).summary, "exited with status 1");
     EXPECT_THAT(gpudiag({"explain", "--json", folder() / "evidence"}).report().findings, IsEmpty());
   }
 }
 
-TEST_F(FullGpu, stays_the_cause_of_an_exception_that_only_words_it_anew) {
-  for (const char* statement : {"raise RuntimeError('No executable batch size found, reached zero.')",
-                                "raise ValueError('the model needs more GPU memory')"}) {
-    EXPECT_EQ(catch_and(statement).saved.verdict.status, Status::fail) << statement;
+TEST_F(FullGpu, stays_the_cause_of_an_exception_that_comes_of_it) {
+  for (const char* statement :
+       {"raise RuntimeError('No executable batch size found, reached zero.')",
+        "try: torch['empty'](15_000 * MIB)\nexcept MemoryError: raise ValueError('too big') from None",
+        "import threading as t; w = t.Thread(target=torch['empty'], args=[15_000 * MIB]); w.start(); "
+        "w.join(); 1 / 0"}) {
+    const Execution ran = catch_and(statement, {"--no-scan-output"});
+    EXPECT_EQ(ran.root().code, "out-of-memory") << statement;
+    EXPECT_EQ(ran.saved.verdict.status, Status::fail) << statement;
   }
 }
 
-TEST_F(FullGpu, is_only_a_possible_cause_if_python_never_printed_it) {
-  EXPECT_EQ(catch_and("sys.exit('a path is wrong')").root().confidence, Confidence::possible);
-  EXPECT_THAT(catch_and("open('no-such-file')", {"--no-scan-output"}).root().notes,
-              Contains(HasSubstr("did not see what the program printed")));
-  const Execution hidden = run_script("python3 -B " TESTS_DIR "/stand_ins/pool.py leak 2> $F/log");
-  EXPECT_EQ(hidden.root().confidence, Confidence::likely);
+TEST_F(FullGpu, is_not_cleared_by_an_exception_of_another_process) {
+  const Execution ran =
+      run_script("python3 -B " TESTS_DIR "/stand_ins/pool.py leak 2> $F/log; python3 -c 'open(\"\")'");
+  EXPECT_EQ(ran.root().cause, "pile-up");
+  EXPECT_EQ(run_script("python3 -B " TESTS_DIR "/stand_ins/pool.py leak; true").saved.verdict.status,
+            Status::warn);
 }
 
-TEST_F(FullGpu, is_no_cause_once_a_program_has_had_less_elsewhere_unless_a_copy_then_fails) {
+TEST_F(FullGpu, says_so_where_the_program_caught_it_and_chose_to_exit) {
+  EXPECT_THAT(catch_and("sys.exit('too big')").root().notes, Contains(HasSubstr("caught the error")));
+}
+
+TEST_F(FullGpu, is_only_a_warning_where_the_program_logged_it_and_got_over_it) {
+  const Execution ran = catch_and(
+      "print('torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 14.00 GiB'); "
+      "torch['empty'](MIB); 1 / 0");
+  EXPECT_TRUE(ran.root().warning) << ran.err;
+  EXPECT_EQ(ran.saved.verdict.status, Status::unknown);
+}
+
+TEST_F(FullGpu, has_its_account_from_a_worker_that_passed_the_error_on) {
+  const Execution ran =
+      run_script("python3 -B " TESTS_DIR
+                 "/stand_ins/pool.py then 'sys.exit(0)'; "
+                 "echo 'torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 14.00 GiB'; exit 1");
+  EXPECT_THAT(ran.root().memory.value().holders.at(0).source, has_line("# weights")) << ran.err;
+}
+
+TEST_F(FullGpu, leaves_the_programs_exit_and_its_forked_children_alone) {
+  const Execution ran = catch_and(
+      "import atexit, os; atexit.register(print, 'bye'); child = os.fork(); child and os.wait(); "
+      "sys.exit(0)");
+  EXPECT_EQ(ran.out, "bye\nbye\n");
+  EXPECT_EQ(ran.err, "");
+  EXPECT_EQ(ran.status, 0);
+}
+
+TEST_F(FullGpu, is_no_cause_once_a_program_has_had_less_elsewhere_unless_it_then_copies_to_null) {
   EXPECT_THAT(run("start allocate=99 settle exit=1").saved.findings, IsEmpty());
-  EXPECT_EQ(run("start allocate=99 settle copy=9000000 exit=1").root().code, "out-of-memory");
+  EXPECT_EQ(run("start allocate=99 settle copy=9000000 exit=1").root().code, "call-failed");
+  EXPECT_EQ(run("start allocate=99 settle copy-to-null good exit=1").root().code, "out-of-memory");
 }
 
 TEST_F(FullGpu, guard_says_that_it_is_blind_in_a_pool) {

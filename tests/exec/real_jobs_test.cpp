@@ -80,6 +80,8 @@ TEST_F(RealJob, is_answered_in_its_authors_terms) {
   // The driver lost that dump, so the forward launch is a candidate too. They share their line.
   EXPECT_THAT(text("backward"), HasSubstr("error[device-assert]: `gather` failed the assert"));
   EXPECT_EQ(root("backward").operation.value().lines.at(0).line, 12U);
+  EXPECT_THAT(root("backward").notes,
+              Contains(HasSubstr("37 launches had not been waited for; 2 of them fit")));
   EXPECT_FALSE(root("backward").operation.value().backward);
   EXPECT_THAT(text("triton-index"), HasSubstr("argument 4, `n_used`: 40"));
   EXPECT_EQ(root("template-launch").kernel.value().launched_from.at(0).line, 26U);

@@ -173,6 +173,8 @@ void copy_in(long bytes) {
   cuMemcpyHtoD(values, nullptr, static_cast<std::size_t>(bytes));  // copies
 }
 
+void copy_to_null(long /*unused*/) { cuMemcpyHtoD(0, nullptr, 9'000'000); }
+
 // As cuBLAS tells of a bad parameter.
 void multiply(long parameter) {
   constexpr const char* kText = " ** On entry to %s parameter number %d had an illegal value\n";
@@ -198,6 +200,7 @@ void do_word(const std::string& word, long number) {
       {"wait-as", wait_as_runtime},
       {"errors", tell_errors},
       {"copy", copy_in},
+      {"copy-to-null", copy_to_null},
       {"multiply", multiply},
       {"memset", [](long) { cuMemsetD32Async(values, 0, kCount, stream); }},
       {"nccl", [](long) { stand_in::text_setting("NCCL_TOPO_FILE"); }},

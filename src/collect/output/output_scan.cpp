@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <fstream>
 
-#include "model/job_evidence.h"
 #include "read/log/log_reader.h"
 
 namespace gpudiag {
@@ -51,19 +50,19 @@ OutputScan::OutputScan(Scan scan) {
   const struct stat output = status_of(STDOUT_FILENO);
   const struct stat errors = status_of(STDERR_FILENO);
   if (output.st_dev == errors.st_dev && output.st_ino == errors.st_ino) {
-    add({STDOUT_FILENO, STDERR_FILENO}, kBothStreams, scan);
+    add({STDOUT_FILENO, STDERR_FILENO}, "the program's output", scan);
   } else {
-    add({STDERR_FILENO}, kErrorStream, scan);
-    add({STDOUT_FILENO}, kOutputStream, scan);
+    add({STDERR_FILENO}, "standard error", scan);
+    add({STDOUT_FILENO}, "standard output", scan);
   }
 }
 
-void OutputScan::add(std::vector<int> descriptors, std::string_view name, Scan scan) {
+void OutputScan::add(std::vector<int> descriptors, std::string name, Scan scan) {
   const int descriptor = descriptors[0];
   const struct stat status = status_of(descriptor);
   // A stream that was closed has by now given its number to a file of gpudiag's own.
   if (fcntl(descriptor, F_GETFD) != 0) return;
-  Stream stream{std::move(descriptors), std::string(name)};
+  Stream stream{std::move(descriptors), std::move(name)};
   if (S_ISREG(status.st_mode)) {
     const bool appends = (fcntl(descriptor, F_GETFL) & O_APPEND) != 0;
     stream.file_start = appends ? status.st_size : lseek(descriptor, 0, SEEK_CUR);

@@ -32,7 +32,7 @@ class OutputScan {
     std::map<off_t, off_t> own_parts;  // Where each begins and ends.
   };
 
-  void add(std::vector<int> descriptors, std::string_view name, ExecOptions::Scan scan);
+  void add(std::vector<int> descriptors, std::string name, ExecOptions::Scan scan);
 
   static bool read_back(const Stream& stream, const std::function<bool()>& must_stop, EventTally& tally);
 

@@ -108,7 +108,7 @@ void Collector::finish(const ProcessTable& table, Watched& process, const std::o
     kept_.erase(kept);
     std::error_code ignored;
     fs::remove_all(process.folder, ignored);
-  } else if (seen.recording && !seen.recording->communicators.empty() &&
+  } else if (seen.recording && (!seen.recording->communicators.empty() || seen.recording->shortage) &&
              finished_peers_.size() < kMostFinishedPeers) {
     finished_peers_.push_back(std::move(remains));
   }

@@ -37,7 +37,7 @@ class Collector {
   // What there is so far of a process that goes on after a fault.
   void snapshot(Watched& process);
 
-  // Once the job has failed: the ranks that left early may be why.
+  // Once the job has failed: a rank that left early may be why, or a worker that passed its error on.
   void keep_finished_peers();
 
   // Each has its digest.
@@ -63,7 +63,8 @@ class Collector {
   Keeping keeping_;
   bool is_guarded_;
   std::map<fs::path, JobProcess> kept_;
-  std::vector<Remains> finished_peers_;  // They ended well, and had made a communicator.
+  std::vector<Remains>
+      finished_peers_;  // They ended well, and had made a communicator or been refused memory.
 };
 
 }  // namespace gpudiag

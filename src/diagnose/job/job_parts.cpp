@@ -7,7 +7,6 @@
 #include "base/words.h"
 #include "contract/recording_format.h"
 #include "diagnose/health/node_rules.h"
-#include "diagnose/job/caught_shortage.h"
 #include "diagnose/process/process_digest.h"
 #include "knowledge/codes.h"
 
@@ -25,7 +24,9 @@ bool only_looked_for_a_gpu(const ProcessDigest& digest) {
 // A job may try a size in a child, and go on with a smaller one. A fault is never tried on purpose.
 void excuse_refusals(ProcessDigest& digest) {
   for (Finding& finding : digest.findings) {
-    if (finding.warning || !finding.surfaced_at || format::is_sticky(finding.surfaced_at->error)) continue;
+    const bool is_a_refusal =
+        finding.surfaced_at ? !format::is_sticky(finding.surfaced_at->error) : finding.memory.has_value();
+    if (finding.warning || !is_a_refusal) continue;
     finding.warning = true;
     finding.notes.emplace_back("its process failed, but the job went on; if it expected that, all is well");
   }
@@ -80,7 +81,6 @@ void examine_job(const Job& job, JobAccount& part) {
     const bool others_found_a_gpu = !is_a_rank && !job.gpus.empty();
     if (only_looked_for_a_gpu(digest) && (!failed || others_found_a_gpu)) continue;
     if (!failed && !is_a_rank) excuse_refusals(digest);
-    weigh_shortage_by_output(job, digest);
     program.results_checked |= digest.results_checked;
     take_digest(std::move(digest), part);
   }

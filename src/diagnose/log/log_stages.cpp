@@ -21,10 +21,13 @@ bool outlasts_success(const Finding& finding) {
 
 // The recording knows who held the memory, and the output that the program did not get over it.
 Finding with_its_account(Finding printed, const JobAccount& part) {
-  const auto account = std::ranges::find_if(part.outlived_shortages, [&](const Finding& shortage) {
+  const auto fits = [&](const Finding& shortage) {
     return shortage.code == printed.code && (!printed.rank || shortage.rank == printed.rank);
-  });
-  if (printed.warning || account == part.outlived_shortages.end()) return printed;
+  };
+  const std::vector<Finding>& all = part.outlived_shortages;
+  auto account = std::ranges::find_if(all, [&](const Finding& each) { return fits(each) && !each.warning; });
+  if (account == all.end()) account = std::ranges::find_if(all, fits);
+  if (printed.warning || account == all.end()) return printed;
   Finding finding = *account;
   finding.log = std::move(printed.log);
   return finding;

@@ -30,16 +30,22 @@ const Call* unseen_work_before(const Recording& recording, const Launch& launch)
   return found != recording.calls.end() ? &*found : nullptr;
 }
 
-void explain_doubt(const Suspects& suspects, bool breadcrumbs, bool profiled, Finding& finding) {
+// The `suspects` are those of the `unfinished` launches that fit an assert's text, if there is one.
+void explain_doubt(const Suspects& suspects, std::size_t unfinished, bool breadcrumbs, bool profiled,
+                   Finding& finding) {
   if (!suspects.complete) {
     finding.notes.emplace_back("the launch at fault may be one that the recording no longer holds");
   } else if (suspects.launches.empty()) {
     finding.notes.emplace_back(
         "every recorded launch had finished, so the fault is in other work, such as a copy or a memset");
   } else if (suspects.launches.size() > 1) {
-    finding.notes.push_back(fmt::format("{} launches {}, and any one of them may be at fault",
-                                        words::number(suspects.launches.size()),
-                                        breadcrumbs ? "were unfinished" : "had not been waited for"));
+    const std::string fitting =
+        unfinished == suspects.launches.size()
+            ? ""
+            : fmt::format("; {} of them fit the assert's text", words::number(suspects.launches.size()));
+    finding.notes.push_back(
+        fmt::format("{} launches {}{}, and any one of them may be at fault", words::number(unfinished),
+                    breadcrumbs ? "were unfinished" : "had not been waited for", fitting));
   } else if (!suspects.launches[0]->graph || !finding.kernel.value_or(Kernel()).name.empty()) {
     return;
   }
@@ -117,7 +123,8 @@ Finding fault_finding(const ProcessEvidence& evidence, const Recording& recordin
     finding.notes.emplace_back(
         witnessed.profiled ? "the driver wrote no dump: the program has a profiler, which turns dumps off"
                            : "the driver wrote no dump of this fault");
-  explain_doubt(suspects, recording.breadcrumbs && !witnessed.dumps_on, witnessed.profiled, finding);
+  explain_doubt(suspects, unfinished, recording.breadcrumbs && !witnessed.dumps_on, witnessed.profiled,
+                finding);
 
   SurfacedAt surfaced = describe_call(evidence, fault);
   if (recording.errors_after_fault != 0) surfaced.repeats = recording.errors_after_fault;

@@ -130,7 +130,8 @@ ProcessDigest digest_of_process(const ProcessEvidence& evidence, const std::stri
     if (evidence.recording) finding.gpu = gpu_of(*evidence.recording, finding);
   };
   std::ranges::for_each(digest.findings, place);
-  if (process.state == State::ended) digest.outlived_shortage = find_unmet_shortage(evidence);
+  if (process.state == State::ended || process.state == State::finished)
+    digest.outlived_shortage = account_of_shortage(evidence);
   if (digest.outlived_shortage) place(*digest.outlived_shortage);
   return digest;
 }

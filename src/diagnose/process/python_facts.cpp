@@ -24,6 +24,8 @@ const Pattern kCupyKernel = R"(^cupy_(?P<name>[a-z]\w*?)(?:__|$))";
 const Pattern kSubscript = R"([\w)]\[)";
 const Pattern kTorchFunctions = R"(/torch/(?:nn/functional|functional|_tensor)\.py$)";
 const Pattern kTorchModule = R"(/torch/(?:nn/modules|optim)/(?P<name>\w+)\.py$)";
+// As pip writes one, such as `pytest`.
+const Pattern kInstalledCommand = R"(/bin/[\w.-]+:\s*sys\.exit\()";
 // Code that only carries a call from the model to the GPU.
 const Pattern kMachinery =
     R"(-packages/(?:torch|triton|cupy|numba|jax|_pytest|pluggy|IPython)/|/lib/python3\.\d+/(?:\w+/)?\w+\.py$|/torchinductor_|^<)";
@@ -71,6 +73,7 @@ void add_cell_text(std::string_view cell, Stack& stack) {
 // `torch.compile` leaves frames in `<string>`, and at the `def` of what it has replaced.
 bool is_a_users_line(const SourceFrame& frame, const Stack& stack) {
   if (is_python_library(frame.file) || words::trimmed(frame.text).starts_with("def ")) return false;
+  if (&frame == &stack.back() && kInstalledCommand.occurs_in(frame.file + ":" + frame.text)) return false;
   // That is also the file of `python -c`, and of the line by which `multiprocessing` starts a worker.
   const auto starts_a_worker = [](const SourceFrame& each) { return each.function == "spawn_main"; };
   return frame.file != "<string>" ||

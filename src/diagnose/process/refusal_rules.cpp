@@ -25,21 +25,31 @@ bool failed(const ProcessEvidence& evidence) {
          (outcome->ending == Outcome::Ending::exited || outcome->ending == Outcome::Ending::signalled);
 }
 
-// Some programs look at no allocation's error, and then give the null pointer to a copy.
-bool led_to_a_failed_call(const Recording& recording, const Call& allocation) {
+// Some programs look at no allocation's error, and then give its null pointer to a copy.
+bool led_to_a_failed_copy(const Recording& recording, const Call& allocation) {
+  const auto is_near_null = [&](std::optional<Address> address) {
+    constexpr std::uint64_t kLeastPointer = 1U << 20U;
+    return address && address->value < kLeastPointer;
+  };
   return std::ranges::any_of(recording.refusals, [&](const Refusal& later) {
-    return !later.retried && later.call.name.starts_with("cuMem") && !later.call.allocates &&
-           later.call.time_unix_ns >= allocation.time_unix_ns;
+    const Call& copy = later.call;
+    const bool is_from_the_host = copy.name.find("Hto") != std::string::npos;
+    return !later.retried && copy.time_unix_ns >= allocation.time_unix_ns &&
+           (is_near_null(copy.destination) || (!is_from_the_host && is_near_null(copy.source)));
   });
 }
 
-// A program that gets other memory afterwards has made do with that, unless it missed the error. A pool's
-// error is thrown, and cannot be missed.
+bool went_on(const Recording& recording, const Shortage& shortage) {
+  return shortage.retried || shortage.carried_on || shortage.call.launches_before != recording.launch_count;
+}
+
+// A program that gets other memory afterwards has made do with that.
 bool was_handled(const Recording& recording, const Refusal& allocation) {
   const std::optional<Shortage>& shortage = recording.shortage;
-  if (shortage && shortage->pool_bytes && allocation.call.time_unix_ns <= shortage->call.time_unix_ns)
-    return shortage->carried_on;
-  return allocation.carried_on && !led_to_a_failed_call(recording, allocation.call);
+  if (shortage && shortage->ending == Shortage::Ending::another_error) return true;
+  const bool is_the_pools =
+      shortage && shortage->pool_bytes && allocation.call.time_unix_ns <= shortage->call.time_unix_ns;
+  return is_the_pools ? shortage->carried_on : allocation.carried_on;
 }
 
 // An error that a program outlived for long may well have been handled.
@@ -140,7 +150,9 @@ Finding call_finding(const ProcessEvidence& evidence, const Recording& recording
 std::optional<Finding> judge_refusal(const ProcessEvidence& evidence, const Recording& recording,
                                      const Refusal& refusal) {
   const Call& call = refusal.call;
-  if (refusal.retried || (call.allocates && was_handled(recording, refusal))) return std::nullopt;
+  const bool went_unnoticed = call.allocates && led_to_a_failed_copy(recording, call);
+  if (refusal.retried || (call.allocates && !went_unnoticed && was_handled(recording, refusal)))
+    return std::nullopt;
   // Many programs never look at what a launch returned.
   if (refusal.launch) return launch_finding(evidence, recording, refusal);
   const bool is_own = is_the_programs_own(evidence, recording, refusal);
@@ -150,30 +162,35 @@ std::optional<Finding> judge_refusal(const ProcessEvidence& evidence, const Reco
   if (std::optional<Finding> finding = find_failed_call(evidence, refusal))
     return is_own || (failed(evidence) && was_the_last) ? finding : std::nullopt;
   const CudaError* error = find_cuda_error(call.error.value_or(0));
-  if (error == nullptr || !was_the_last) return std::nullopt;
+  if (error == nullptr || !(was_the_last || went_unnoticed)) return std::nullopt;
   // The runtime meets these as it loads a kernel for its launch, which then never reaches the driver.
   const bool nothing_ran = recording.launch_count == 0 && (code::kNoKernelImage == error->code.name ||
                                                            code::kUnsupportedPtx == error->code.name);
-  if (!failed(evidence) && !nothing_ran) return std::nullopt;
+  if (!failed(evidence) && !nothing_ran && !went_unnoticed) return std::nullopt;
   return call_finding(evidence, recording, call, *error);
 }
 
 // A pool that has a cap refuses without asking the driver.
 bool ends_with_the_pools_refusal(const Recording& recording) {
   const std::optional<Shortage>& shortage = recording.shortage;
-  return shortage && shortage->pool_bytes && !shortage->carried_on &&
-         shortage->call.launches_before == recording.launch_count;
+  return shortage && shortage->pool_bytes && !went_on(recording, *shortage) &&
+         shortage->ending != Shortage::Ending::another_error;
 }
 
 }  // namespace
 
-std::optional<Finding> find_unmet_shortage(const ProcessEvidence& evidence) {
+std::optional<Finding> account_of_shortage(const ProcessEvidence& evidence) {
   const std::optional<Recording>& recording = evidence.recording;
-  if (!recording || !recording->shortage || recording->shortage->retried || !failed(evidence))
-    return std::nullopt;
-  Finding finding{.code = code::kOutOfMemory};
-  explain_shortage(evidence, *recording->shortage, finding);
-  weigh(evidence, seconds_of(recording->shortage->call), finding);
+  if (!recording || !recording->shortage) return std::nullopt;
+  const Shortage& shortage = *recording->shortage;
+  Finding finding{
+      .code = code::kOutOfMemory,
+      .warning = shortage.ending == Shortage::Ending::another_error && went_on(*recording, shortage)};
+  if (shortage.retried && !finding.warning) return std::nullopt;
+  explain_shortage(evidence, shortage, finding);
+  weigh(evidence, seconds_of(shortage.call), finding);
+  if (finding.warning)
+    finding.notes.emplace_back("the program went on using the GPU after it, and ended in another exception");
   return finding;
 }
 
@@ -199,9 +216,9 @@ std::vector<Finding> find_refusals(const ProcessEvidence& evidence) {
                                       : "the program went on; if it expected this error, all is well");
     findings.push_back(std::move(*finding));
   }
-  if (ends_with_the_pools_refusal(*evidence.recording) &&
+  if (failed(evidence) && ends_with_the_pools_refusal(*evidence.recording) &&
       std::ranges::count(findings, code::kOutOfMemory.name, &Finding::code) == 0) {
-    if (std::optional<Finding> finding = find_unmet_shortage(evidence))
+    if (std::optional<Finding> finding = account_of_shortage(evidence))
       findings.push_back(std::move(*finding));
   }
   std::ranges::stable_sort(findings, {}, &Finding::confidence);

@@ -12,8 +12,9 @@ namespace gpudiag {
 
 std::vector<Finding> find_refusals(const ProcessEvidence& evidence);
 
-// A request for memory that was refused and never granted, in a process that then failed. One that went on
-// using the GPU may have handled the error, or only tidied up on its way out.
-std::optional<Finding> find_unmet_shortage(const ProcessEvidence& evidence);
+// Of the last request for memory that was refused, unless it was granted after all. The process may have
+// handled the error, passed it to its parent, or only tidied up on its way out. It is a warning where it got
+// over it.
+std::optional<Finding> account_of_shortage(const ProcessEvidence& evidence);
 
 }  // namespace gpudiag

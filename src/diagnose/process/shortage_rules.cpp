@@ -193,6 +193,9 @@ void explain_shortage(const ProcessEvidence& evidence, const Shortage& shortage,
                                  ? fmt::format(", over {} steps", words::number(holder.steps.value_or(0)))
                                  : ""));
   }
+  if (shortage.ending == Shortage::Ending::by_choice)
+    finding.notes.emplace_back(
+        "the program caught the error; if it then exited for another reason, this is not why");
   finding.help = {std::move(cause.help)};
   if (const std::optional<ShortageCause> pile = pile_up(use, block); pile && cause.name == "capped")
     finding.help.push_back(fmt::format("{}; {}", pile->reason, pile->help));

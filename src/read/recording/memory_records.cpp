@@ -56,6 +56,8 @@ Shortage shortage_from(const RecordingFile& file, const format::Shortage& entry)
                     .own_bytes = entry.own_bytes,
                     .largest = holdings_from(file, entry.holders),
                     .carried_on = (entry.sequel & format::kGrantedElsewhere) != 0};
+  if ((entry.sequel & format::kEndedInAnotherError) != 0) shortage.ending = Shortage::Ending::another_error;
+  if ((entry.sequel & format::kEndedByChoice) != 0) shortage.ending = Shortage::Ending::by_choice;
   if (entry.by_the_pool != 0) shortage.pool_bytes = entry.pool_bytes;
   if (entry.total_bytes != 0) {
     shortage.free_bytes = entry.free_bytes;

@@ -80,7 +80,10 @@ Call to_call(const RecordingFile& file, const format::Event& event) {
             .error = error_of(event),
             .time_unix_ns = event.time_unix_ns,
             .site = site_of(event.frames)};
-  if (event.kind == format::EventKind::kCopy) call.source = Address{event.source};
+  if (event.kind == format::EventKind::kCopy) {
+    call.source = Address{event.source};
+    call.destination = Address{event.destination};
+  }
   if (call.source || call.allocates) call.bytes = event.bytes;
   return call;
 }

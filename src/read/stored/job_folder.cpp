@@ -29,7 +29,6 @@ void fields(auto& field, Is<Job> auto& job) {
   field("passive", job.passive);
   field("gaps", job.gaps);
   field("output", job.output);
-  field("errors_read", job.errors_read);
   field("survived_at", job.survived_at);
   field("without_cuda", job.without_cuda);
 }
@@ -38,9 +37,6 @@ void keep_output(std::optional<LogEvidence> output, const std::vector<std::strin
   const std::string line = words::command_line(command);
   const Outcome& outcome = job.program.outcome.value();
   if (!output) output.emplace();
-  job.errors_read = output->gaps.empty() && std::ranges::any_of(output->used, [](const std::string& stream) {
-                      return stream == kErrorStream || stream == kBothStreams;
-                    });
   std::ranges::move(std::exchange(output->gaps, {}), std::back_inserter(job.gaps));
   std::optional<LogEvent> death = compiler_death(line, ending_signal(outcome));
   if (death && std::ranges::none_of(output->events, code::is_compiler_failure, &LogEvent::code)) {
