@@ -45,6 +45,10 @@ TEST_F(FullGpu, is_no_cause_of_a_program_that_ends_in_another_exception) {
   }
 }
 
+TEST_F(FullGpu, is_no_cause_of_a_worker_that_is_then_ended_from_outside) {
+  EXPECT_THAT(catch_and("import os; os.kill(os.getpid(), 15)").saved.findings, IsEmpty());
+}
+
 TEST_F(FullGpu, stays_the_cause_of_an_exception_that_comes_of_it) {
   for (const char* statement :
        {"raise RuntimeError('No executable batch size found, reached zero.')",

@@ -43,10 +43,20 @@ bool went_on(const Recording& recording, const Shortage& shortage) {
   return shortage.retried || shortage.carried_on || shortage.call.launches_before != recording.launch_count;
 }
 
-// A program that gets other memory afterwards has made do with that.
-bool was_handled(const Recording& recording, const Refusal& allocation) {
+// The pool's error is an exception, which ends Python by no signal. But a rank that fails by it may then wait
+// for its peers until it is killed.
+bool ended_otherwise(const ProcessEvidence& evidence, const Recording& recording) {
   const std::optional<Shortage>& shortage = recording.shortage;
-  if (shortage && shortage->ending == Shortage::Ending::another_error) return true;
+  if (!shortage || !shortage->pool_bytes) return false;
+  const bool was_killed = evidence.outcome && evidence.outcome->ending == Outcome::Ending::signalled;
+  return shortage->ending == Shortage::Ending::another_error ||
+         (was_killed && !recording.python_version.empty() && recording.communicators.empty() &&
+          !recording.rank);
+}
+
+// A program that gets other memory afterwards has made do with that.
+bool had_other_memory(const Recording& recording, const Refusal& allocation) {
+  const std::optional<Shortage>& shortage = recording.shortage;
   const bool is_the_pools =
       shortage && shortage->pool_bytes && allocation.call.time_unix_ns <= shortage->call.time_unix_ns;
   return is_the_pools ? shortage->carried_on : allocation.carried_on;
@@ -151,8 +161,9 @@ std::optional<Finding> judge_refusal(const ProcessEvidence& evidence, const Reco
                                      const Refusal& refusal) {
   const Call& call = refusal.call;
   const bool went_unnoticed = call.allocates && led_to_a_failed_copy(recording, call);
-  if (refusal.retried || (call.allocates && !went_unnoticed && was_handled(recording, refusal)))
-    return std::nullopt;
+  const bool was_handled = call.allocates && !went_unnoticed &&
+                           (had_other_memory(recording, refusal) || ended_otherwise(evidence, recording));
+  if (refusal.retried || was_handled) return std::nullopt;
   // Many programs never look at what a launch returned.
   if (refusal.launch) return launch_finding(evidence, recording, refusal);
   const bool is_own = is_the_programs_own(evidence, recording, refusal);
@@ -171,10 +182,10 @@ std::optional<Finding> judge_refusal(const ProcessEvidence& evidence, const Reco
 }
 
 // A pool that has a cap refuses without asking the driver.
-bool ends_with_the_pools_refusal(const Recording& recording) {
+bool fails_by_the_pools_refusal(const ProcessEvidence& evidence, const Recording& recording) {
   const std::optional<Shortage>& shortage = recording.shortage;
-  return shortage && shortage->pool_bytes && !went_on(recording, *shortage) &&
-         shortage->ending != Shortage::Ending::another_error;
+  return failed(evidence) && shortage && shortage->pool_bytes && !went_on(recording, *shortage) &&
+         !ended_otherwise(evidence, recording);
 }
 
 }  // namespace
@@ -216,7 +227,7 @@ std::vector<Finding> find_refusals(const ProcessEvidence& evidence) {
                                       : "the program went on; if it expected this error, all is well");
     findings.push_back(std::move(*finding));
   }
-  if (failed(evidence) && ends_with_the_pools_refusal(*evidence.recording) &&
+  if (fails_by_the_pools_refusal(evidence, *evidence.recording) &&
       std::ranges::count(findings, code::kOutOfMemory.name, &Finding::code) == 0) {
     if (std::optional<Finding> finding = account_of_shortage(evidence))
       findings.push_back(std::move(*finding));
