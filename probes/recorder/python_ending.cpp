@@ -24,10 +24,11 @@ struct PyMethodDef {
 
 constexpr int kTakesNoArguments = 4;
 constexpr int kLongestChain = 32;
-// The GPU's libraries have many words for it. The last is Accelerate's, once it has tried every size.
-constexpr std::array kWordsOfAShortage = {"out of memory", "OutOfMemory",    "CUDA error",
-                                          "CUDA_ERROR",    "cuBLAS",         "cuDNN",
-                                          "NCCL",          "find an engine", "No executable batch size"};
+// The GPU's libraries have many words for it, and so does a program that gives up once it has tried every
+// size.
+constexpr std::array kWordsOfAShortage = {"out of memory", "OutOfMemory", "GPU memory", " OOM",
+                                          "'OOM",          "batch size",  "CUDA error", "CUDA_ERROR",
+                                          "cuBLAS",        "cuDNN",       "NCCL",       "find an engine"};
 
 struct Listening {
   pid_t pid = 0;
@@ -64,13 +65,21 @@ bool comes_of_a_shortage(PyObject* exception, int links_left = kLongestChain) {
   return earlier && comes_of_a_shortage(earlier.get(), links_left - 1);
 }
 
-// Python keeps the exception that nothing caught.
+// Null if there is none. Python keeps it, but pytest keeps that of its last test in the same place.
+PyObject* uncaught_exception() {
+  const auto of_sys = python<PyObject*(const char*)>("PySys_GetObject");
+  PyObject* modules = of_sys("modules");
+  PyObject* exception = of_sys("last_value");
+  if (exception == nullptr || modules == nullptr ||
+      python<PyObject*(PyObject*, const char*)>("PyDict_GetItemString")(modules, "_pytest.runner") != nullptr)
+    return nullptr;
+  PyObject* base = *python<PyObject*>("PyExc_BaseException");
+  return python<int(PyObject*, PyObject*)>("PyObject_IsInstance")(exception, base) == 1 ? exception : nullptr;
+}
+
 PyObject* look_at_the_ending(PyObject* /*self*/, PyObject* /*arguments*/) {
   if (listening.pid == getpid()) {
-    PyObject* exception = python<PyObject*(const char*)>("PySys_GetObject")("last_value");
-    auto* const* base = python<PyObject*>("PyExc_BaseException");
-    if (exception == nullptr ||
-        python<int(PyObject*, PyObject*)>("PyObject_IsInstance")(exception, *base) != 1) {
+    if (PyObject* exception = uncaught_exception(); exception == nullptr) {
       listening.tell(listening.listener, format::kEndedByChoice);
     } else if (!comes_of_a_shortage(exception)) {
       listening.tell(listening.listener, format::kEndedInAnotherError);

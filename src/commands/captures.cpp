@@ -68,6 +68,14 @@ std::string host_named_by(const fs::path& file) {
 }
 
 void name_hosts(std::span<Capture> captures) {
+  std::map<std::string, std::vector<Capture*>> by_answerer;
+  for (Capture& capture : captures) {
+    if (capture.host.empty()) by_answerer[capture.answerer].push_back(&capture);
+  }
+  for (const auto& [name, answers] : by_answerer) {
+    if (!tells_apart([](const Capture& capture) { return capture.answerer; }, answers)) continue;
+    for (Capture* capture : answers) capture->host = capture->answerer;
+  }
   std::map<std::string, std::vector<Capture*>> by_name;
   for (Capture& capture : captures) {
     if (capture.host.empty()) by_name[name_in_path(capture)].push_back(&capture);

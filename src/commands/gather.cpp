@@ -11,6 +11,7 @@
 #include <unordered_set>
 
 #include "commands/captures.h"
+#include "commands/complaints.h"
 #include "commands/read_input.h"
 #include "diagnose/fleet/node_digest.h"
 #include "diagnose/process/process_digest.h"
@@ -89,45 +90,8 @@ class Gatherer {
            !evidence_.question.fleet;
   }
 
-  // Whose complaint it is, if it stands in the place of a capture. Empty for one that a host's journal has
-  // from some other time, and for a host that did give a capture.
-  [[nodiscard]] std::string host_that_gave_none(const LogEvidence& log, const LogEvent& event) const {
-    constexpr std::uint64_t kFewLines = 8;
-    const std::string host = event.facts.host.empty()
-                                 ? wording::kLabelOfAHost.capture(event.quote.text, "host")
-                                 : event.facts.host;
-    if (host.empty()) return log.lines <= kFewLines ? host_named_by(event.quote.file) : "";
-    const bool gave_one = std::ranges::count(captures_, host, &Capture::host) != 0;
-    return gave_one || event.first.seconds ? "" : host;
-  }
-
-  [[nodiscard]] bool has_several_nodes(const std::string& file) const {
-    const auto first = std::ranges::find(captures_, file, &Capture::file);
-    return std::any_of(first, captures_.end(), [&](const Capture& other) {
-      return other.file == file && !have_the_same_gpus(*first, other);
-    });
-  }
-
-  // Where nvidia-smi fails, it leaves its complaint in the place of a capture.
-  void place_nodes_that_gave_none() {
-    for (LogEvidence& log : evidence_.logs) {
-      for (LogEvent& event : log.events) {
-        if (!wording::kInPlaceOfACapture.occurs_in(event.quote.text)) continue;
-        std::string host = host_that_gave_none(log, event);
-        const bool is_of_an_unnamed_host = event.facts.host.empty() && !event.first.seconds &&
-                                           (event.facts.label || has_several_nodes(event.quote.file));
-        if (host.empty() && !is_of_an_unnamed_host) continue;
-        event.facts.host = std::move(host);
-        if (event.role == Role::handled) event.role = Role::cause;
-        // What went well further down did so on other nodes.
-        std::erase_if(log.marks, [](const LogMark& mark) { return mark.host.empty(); });
-        evidence_.question.fleet = true;
-      }
-    }
-  }
-
   void take_captures() {
-    if (!captures_.empty() && evidence_.logs.size() + captures_.size() > 1) place_nodes_that_gave_none();
+    for (LogEvidence& log : evidence_.logs) evidence_.question.fleet |= place_complaints(captures_, log);
     if (captures_.size() + reports_.size() > 1 || evidence_.question.fleet) name_hosts(captures_);
     for (const Capture& capture : captures_) {
       Report report = check_capture(capture, evidence_.question.now);

@@ -4,14 +4,14 @@
 namespace gpudiag::test {
 namespace {
 
+constexpr const char* kPoolScript = TESTS_DIR "/stand_ins/pool.py";
+
 class FullGpu : public StandIn {
  protected:
   FullGpu() { set("STAND_IN_FREE_MIB", "50"); }
-  Execution fill(const std::string& how) {
-    return exec({}, {"python3", "-B", TESTS_DIR "/stand_ins/pool.py", how});
-  }
+  Execution fill(const std::string& how) { return exec({}, {"python3", "-B", kPoolScript, how}); }
   Execution catch_and(const std::string& statement, const Words& options = {}) {
-    return exec(options, {"python3", "-B", TESTS_DIR "/stand_ins/pool.py", "then", statement});
+    return exec(options, {"python3", "-B", kPoolScript, "then", statement});
   }
 };
 
@@ -52,6 +52,8 @@ TEST_F(FullGpu, is_no_cause_of_a_worker_that_is_then_ended_from_outside) {
 TEST_F(FullGpu, stays_the_cause_of_an_exception_that_comes_of_it) {
   for (const char* statement :
        {"raise RuntimeError('No executable batch size found, reached zero.')",
+        "raise RuntimeError('CUDA OOM')",
+        "sys.modules['_pytest.runner'] = sys; sys.last_value = KeyError(); sys.exit(1)",
         "try: torch['empty'](15_000 * MIB)\nexcept MemoryError: raise ValueError('too big') from None",
         "import threading as t; w = t.Thread(target=torch['empty'], args=[15_000 * MIB]); w.start(); "
         "w.join(); 1 / 0"}) {
@@ -105,7 +107,7 @@ TEST_F(FullGpu, is_no_cause_once_a_program_has_had_less_elsewhere_unless_it_then
 }
 
 TEST_F(FullGpu, guard_says_that_it_is_blind_in_a_pool) {
-  const Words program = {"python3", "-B", TESTS_DIR "/stand_ins/pool.py", "fits"};
+  const Words program = {"python3", "-B", kPoolScript, "fits"};
   EXPECT_EQ(exec({}, program).saved.verdict.status, Status::pass);
   const Execution ran = exec({"--guard"}, program);
   EXPECT_EQ(ran.saved.verdict.status, Status::warn);

@@ -256,6 +256,33 @@ TEST_P(Captured, host_that_is_unwell_is_drained_by_name_in_each_tools_output) {
   }
 }
 
+TEST_P(Captured, nodes_stay_apart_below_a_name_that_is_not_theirs) {
+  std::string other = well();
+  Pattern("a1a1").replace_all(other, "a2a2");
+  for (const char* above : {"head1 | CHANGED | rc=0 >>\n", "ok: [n2]\n", "[SUCCESS] Environment loaded\n",
+                            "n2 | SUCCESS => {\n}\n"}) {
+    EXPECT_EQ(explained(fmt::format("{}== n1 ==\n{}== n2 ==\n{}", above, sick(), other)).fleet.value().drain,
+              "n1")
+        << above;
+    EXPECT_EQ(explained(above + sick() + other, "all").fleet.value().drain, "all#1") << above;
+  }
+}
+
+TEST_P(Captured, node_passes_whatever_its_script_said_before_or_picked_out) {
+  const std::string header = "===NVSMI LOG===\nTimestamp : Tue Dec 29 22:06:18 2026\nAttached GPUs : 2\n";
+  for (const std::string& before :
+       Words{"== Setup ==\nbash: nvidia-smi: command not found\n",
+             "run_v2.sh: line 3: nvidia-smi: command not found\n",
+             "python3: [Errno 2] No such file or directory: 'nvidia-smi'\n", header}) {
+    const Report report = explained(before + well());
+    EXPECT_EQ(report.verdict.status, pass) << before;
+    EXPECT_FALSE(report.fleet) << before;
+  }
+  EXPECT_EQ(explained("0: sh: 1: nvidia-smi: not found\n" + with_each_line(well(), "0: ")).verdict.status,
+            pass);
+  EXPECT_EQ(explained(header + "step 1\nstep 2\nstep 3\nstep 4\nstep 5\n").verdict.status, pass);
+}
+
 TEST_P(Captured, hosts_that_clush_has_folded_are_each_drained) {
   const Report report =
       explained("-----\nn1\n-----\n" + well() + "-----\nn[2-3] (2)\n-----\nNo devices were found\n");
@@ -401,9 +428,11 @@ TEST(PartOfACapture, that_ends_among_its_nvlinks_blames_no_link) {
   const std::string links =
       "GPU 0: NVIDIA H100 80GB HBM3 (UUID: GPU-a0)\n\t Link 0: 26.562 GB/s\n\t Link 1: 26.562 GB/s\n"
       "GPU 1: NVIDIA H100 80GB HBM3 (UUID: GPU-a1)\n\t Link 0: 26.562 GB/s\n";
-  for (const std::string& cut : {links, links + "\t Link 1: 26.", links + "[output truncated]\n",
-                                 links.substr(0, links.find("GPU 1"))})
+  for (const std::string& cut : {links, links + "\t Link 1: 26.", links + "[output truncated]\n"})
     EXPECT_EQ(explain_text(two_gpus("txt") + cut).verdict.status, unknown) << cut;
+  EXPECT_EQ(
+      result_of(explain_text(two_gpus("txt") + links.substr(0, links.find("GPU 1"))), "nvlink", 0).status,
+      skipped);
   EXPECT_EQ(explain_text(two_gpus("txt") + links + "\t Link 1: <inactive>\n").verdict.status, fail);
 }
 

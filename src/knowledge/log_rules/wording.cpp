@@ -38,7 +38,7 @@ const Pattern kOfTheHost =
 const Pattern kOfNvidiaSmi = "^NVIDIA-SMI has failed|^Failed to initialize NVML: Driver/library|^No devices were found";
 const Pattern kInPlaceOfACapture = R"(NVIDIA-SMI (?:has failed|couldn't find)|Failed to initialize NVML|No devices were found|Unable to determine the device handle|)"
                                    R"(nvidia-smi'?: (?:(?:command )?not found|No such file)|(?:not found|No such file or directory): b?'?nvidia-smi)";
-const Pattern kLabelOfAHost = R"(^(?P<host>[a-z][\w.-]*): (?:\S*sh|sudo|env):|^(?P<host>[A-Za-z][\w.-]*\d[\w.-]*|\d+(?:\.\d+){3}): )";
+const Pattern kLabelOfAHost = R"(^(?P<host>[a-z][\w.-]*): (?:\S*sh|sudo|env):|^(?P<host>[A-Za-z][\w.-]*\d[\w.-]*|\d+(?:\.\d+){3}): (?:NVIDIA-SMI |No devices|Failed to init|Unable to det))";
 const Pattern kFailing = R"((?i)err(?:or)?\b|fail|return|exception|fatal|abort|ran out|status|code ?[=:]|result|what\(\)|\bgot\b|assert|\bhit\b|^\W*$|^\W*\d+\W*$)";
 const Pattern kException = R"(^(?:E +)?[\w.]*(?:Error|Exception|OutOfResources)\b|[a-z]Error: |what\(\)|Fatal Error|bad_alloc|^libgomp: )";
 const Pattern kCall = R"(\b(?P<call>cu(?:da|blas|dnn)?(?:[A-CF-RT-Z]|D[^N]|E[^r]|S[^u])\w+))";

@@ -316,8 +316,9 @@ std::optional<int> nvml_error_in(std::string_view value) {
 }
 
 std::optional<Capture> capture_of(const SmiQuery& query) {
-  if (query.damage.empty() && std::ranges::none_of(query.gpus, speaks_of_health)) return std::nullopt;
   Capture capture;
+  capture.has_health = std::ranges::any_of(query.gpus, speaks_of_health);
+  if (query.damage.empty() && !capture.has_health) return std::nullopt;
   capture.time = time_in(field_of(query.node, "timestamp"));
   capture.gap = query.damage.empty() ? what_a_gpu_lacks(query.gpus) : query.damage;
   const auto attached = words::to_number<std::size_t>(field_of(query.node, "attached_gpus"));

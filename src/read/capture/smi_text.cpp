@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <utility>
 
 #include "base/pattern.h"
@@ -219,22 +220,19 @@ bool SmiText::take_link(std::string_view line) {
 }
 
 // A link that is down has its line too. So a list has lost its end if its last GPU has fewer lines than
-// another of that model, or if one of that model should follow.
+// another of that model. One that ends with the first of several may have, and nothing shows it.
 void SmiText::forget_cut_links() {
-  std::vector<SmiFields>& gpus = query_.gpus;
-  const auto last = std::find_if(gpus.rbegin(), gpus.rend(), links_of);
-  if (last == gpus.rend()) return;
-  const auto is_alike = [&](const SmiFields& gpu) {
-    return field_of(gpu, "product_name") == field_of(*last, "product_name");
-  };
+  auto gpus = std::views::reverse(query_.gpus);
+  const auto last = std::ranges::find_if(gpus, links_of);
+  if (last == gpus.end()) return;
+  if (const bool are_all_down = last->contains("nvlink/"); are_all_down) return;
   const auto has_more = [&](const SmiFields& gpu) {
-    return is_alike(gpu) && links_of(gpu) > links_of(*last);
+    return field_of(gpu, "product_name") == field_of(*last, "product_name") &&
+           links_of(gpu) > links_of(*last);
   };
-  const bool are_all_down = last->contains("nvlink/");
-  const bool is_short = !are_all_down && std::ranges::any_of(gpus, has_more);
-  if (!is_short && std::none_of(gpus.rbegin(), last, is_alike)) return;
-  query_.damage = "the capture is cut off in its list of NVLinks";
-  if (!are_all_down)
+  const bool is_short = std::ranges::any_of(gpus, has_more);
+  if (is_short) query_.damage = "the capture is cut off in its list of NVLinks";
+  if (is_short || (gpus.size() > 1 && std::ranges::count_if(gpus, links_of) == 1))
     std::erase_if(*last, [](const auto& field) { return field.first.starts_with("nvlink/"); });
 }
 

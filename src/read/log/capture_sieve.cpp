@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::size_t kMostCaptures = 16'384;
 constexpr std::size_t kLinesBetweenFields = 2000;
+constexpr std::size_t kLinesAfterACut = 4;  // Such as a prompt, or the next host's title.
 constexpr std::string_view kHostOfABugReport = "uname: Linux ";
 constexpr std::string_view kListOfLinks = "(UUID: GPU-";
 
@@ -53,15 +54,19 @@ std::optional<std::size_t> length_like(std::string_view prefix, std::string_view
   return length;
 }
 
+LogFacts origin_of(std::string_view prefix) {
+  return unwrap_line(std::string(prefix) + " NVSMI").at(0).origin;
+}
+
 std::string host_in(std::string_view prefix) {
   const std::string named = kHostLabel.capture(words::trimmed(prefix), "host");
-  return named.empty() ? unwrap_line(std::string(prefix) + " NVSMI").at(0).origin.host : named;
+  return named.empty() ? origin_of(prefix).host : named;
 }
 
 // Ansible prints each answer twice: as one text, and as a list of its lines.
 bool is_a_copy(const Capture& capture, const Capture& first) {
-  return capture.host == first.host && capture.title.empty() && capture.time == first.time &&
-         capture.nvml.readings == first.nvml.readings;
+  return capture.host == first.host && capture.answerer == first.answerer && capture.title.empty() &&
+         capture.time == first.time && capture.nvml.readings == first.nvml.readings;
 }
 
 // A query of only some sections says nothing of the others.
@@ -121,6 +126,7 @@ std::optional<std::string> CaptureSieve::sift_inner_lines(std::string_view piece
     rest.append(words::trimmed(changed ? *changed : line)) +=
         '\r';  // It ends a line without counting as one.
   }
+  if (piece.ends_with("}\n") || piece.ends_with("}\r\n")) titles_.end_answer();
   return has_changed ? std::optional(rest) : std::nullopt;
 }
 
@@ -137,7 +143,9 @@ std::optional<std::string> CaptureSieve::with_its_hosts(std::string_view line) {
   const bool names_its_host = line.starts_with("{\"") || wording::kLabelOfAHost.occurs_in(line);
   if (names_its_host) return std::nullopt;
   std::string list = titles_.host();
-  if (list.empty() && is_among_captures_) list = titles_.title();
+  // A title without a digit is more often that of a script's step.
+  if (list.empty() && is_among_captures_ && titles_.title().find_first_of("0123456789") != std::string::npos)
+    list = titles_.title();
   const Result<std::vector<std::string>> hosts = expand_hosts(list);
   const LogLine alone = unwrap_line(line).at(0);
   if (!hosts || hosts->empty() || hosts->size() > kMostCaptures || alone.stamp.seconds) return std::nullopt;
@@ -184,9 +192,11 @@ CaptureSieve::Speaker* CaptureSieve::begin_at(std::string_view& line) {
   Speaker& speaker = speakers_[LinePrefix::of(before)];
   if (is_xml || speaker.xml || speaker.text.has_a_bare_header()) finish_queries(speaker);
   speaker.host = before.empty() ? host_of_bug_report_ : host_in(before);
-  speaker.next_names = {speaker.host.empty() ? titles_.host() : speaker.host, titles_.title()};
+  speaker.label = before.empty() ? std::nullopt : origin_of(before).label;
+  speaker.next_names = {speaker.host, titles_.host(), titles_.title()};
   if (is_xml) {
     speaker.names = speaker.next_names;
+    speaker.lines_since_a_field = 0;
     speaker.xml = std::make_unique<SmiXml>();
   }
   lines_to_watch_ = kLinesBetweenFields;
@@ -216,13 +226,15 @@ CaptureSieve::Speaker* CaptureSieve::speaker_of(std::string_view& line) {
   if (!text.starts_with("Timestamp") && !text.starts_with("<timestamp>")) return nullptr;
   latest_prefix_.clear();
   latest_->host.clear();
-  latest_->next_names.host = titles_.host();
+  latest_->next_names.host.clear();
   return latest_;
 }
 
 bool CaptureSieve::take_text(std::string_view line, Speaker& speaker) {
   if (speaker.text.is_outdated_by(line)) keep(speaker.text.finish(), speaker);
-  if (!speaker.text.take(line)) return false;
+  const bool is_a_field = speaker.text.take(line);
+  speaker.lines_since_a_field = is_a_field ? 0 : speaker.lines_since_a_field + (line.empty() ? 0 : 1);
+  if (!is_a_field) return false;
   if (speaker.text.has_only_begun()) speaker.names = speaker.next_names;
   lines_to_watch_ = kLinesBetweenFields;
   // These could pass for a program's error, or for its success.
@@ -244,14 +256,19 @@ bool CaptureSieve::take_xml(std::string_view line, Speaker& speaker) {
 
 void CaptureSieve::keep(const SmiQuery& query, Speaker& speaker) {
   std::optional<Capture> capture = capture_of(query);
-  if (!capture) return;
+  // As `nvidia-smi -q | head` leaves it in a script's log.
+  if (!capture || (!capture->has_health && speaker.lines_since_a_field > kLinesAfterACut)) return;
   capture->host = speaker.names.host;
   capture->title = speaker.names.title;
+  capture->label = speaker.label;
+  // A nearer title shows a loop inside that host's answer.
+  if (capture->title.empty() || capture->title == speaker.names.answerer)
+    capture->answerer = speaker.names.answerer;
   if (!found_.empty() && is_a_copy(*capture, found_.back())) return;
   // As `nvidia-smi -q --loop` gives them. One that says less does not take the other's place.
   if (Capture* last = speaker.last_capture ? &found_.at(*speaker.last_capture) : nullptr;
-      last != nullptr && last->host == capture->host && last->title == capture->title &&
-      last->time < capture->time && have_the_same_gpus(*last, *capture) &&
+      last != nullptr && last->host == capture->host && last->answerer == capture->answerer &&
+      last->title == capture->title && last->time < capture->time && have_the_same_gpus(*last, *capture) &&
       has_all_readings_of(*capture, *last)) {
     *last = std::move(*capture);
   } else if (found_.size() < kMostCaptures) {
@@ -273,8 +290,11 @@ std::vector<Capture> CaptureSieve::finish() {
   if (escaped_) pass_on_(sift_inner_lines("\n").value_or(""));
   for (auto& [prefix, speaker] : speakers_) finish_queries(speaker);
   for (Capture& capture : found_) {
-    if (titles_are_hosts_ && capture.host.empty()) capture.host = capture.title;
+    if (titles_are_hosts_ && capture.answerer.empty()) capture.answerer = capture.title;
   }
+  // Beside a whole capture, a header that nothing sets apart is of the same node.
+  if (std::ranges::any_of(found_, &Capture::has_health))
+    std::erase_if(found_, [](const Capture& capture) { return !capture.has_health && !capture.is_named(); });
   return std::move(found_);
 }
 

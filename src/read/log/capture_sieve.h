@@ -35,11 +35,14 @@ class CaptureSieve {
  private:
   struct Names {
     std::string host;
+    std::string answerer;
     std::string title;
   };
   // One host's output, by its prefix.
   struct Speaker {
     std::string host;  // That the prefix names.
+    std::optional<int> label;
+    std::size_t lines_since_a_field = 0;
     Names names;
     Names next_names;  // Of the query whose header has come.
     SmiText text;

@@ -42,7 +42,7 @@ void EscapedLines::end_line(std::string_view ending, std::vector<std::string>& l
   std::string line = std::exchange(unfinished_, {});
   if (line.ends_with("\\r")) line.resize(line.size() - 2);
   if (kBetweenStrings.occurs_in(line)) {
-    if (line.find('}') != std::string::npos) lines.emplace_back("}\n");
+    if (line.find('}') != std::string::npos) lines.emplace_back(" }\n");
     return;
   }
   if (const Json text = Json::parse('"' + line + '"', nullptr, false); text.is_string()) line = text;

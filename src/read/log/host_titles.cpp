@@ -12,10 +12,12 @@ namespace {
 constexpr std::size_t kMostUnreadBytes = 2048;
 constexpr std::size_t kLongestTitle = 300;
 
-// `ansible`, `ansible-playbook` and pssh.
-const Pattern kToolsTitle = R"(^(?P<ansible>[\w.-]+) \| (?:CHANGED|SUCCESS|FAILED|UNREACHABLE)\b)"
-                            R"(|^(?:ok|changed|fatal|failed): \[(?P<playbook>[\w.-]+)[\] ])"
-                            R"(|\[(?:SUCCESS|FAILURE)\] (?:\w+@)?(?P<pssh>[\w.-]+))";
+// `ansible`, `ansible-playbook` and pssh. The host of a play's loop need not be the one that answers.
+const Pattern kToolsTitle =
+    R"(^(?P<ansible>[\w.-]+) \| (?:CHANGED|SUCCESS|FAILED)\b)"
+    R"(|^(?:ok|changed|fatal): \[(?:[\w.-]+ -> )?(?P<playbook>[\w.-]+)\](?:: FAILED!)? => \{$)"
+    R"(|^\[\d+\] [\d:]{8} \[(?:SUCCESS|FAILURE)\] (?:\w+@)?(?P<pssh>[\w.-]+))";
+const Pattern kEndOfAnAnswer = R"(^(?:\}|TASK \[|PLAY |(?:ok|changed|fatal|failed): \[|[+$] ))";
 // A word with a digit, an address, any word between rules, clush's list with its count, or a shell's prompt.
 const Pattern kLoopsTitle =
     R"(^\W*(?:(?i:host|node):? )?(?P<host>[A-Za-z][\w.-]*\d(?:[\w.-]*\w)?|\d+(?:\.\d+){3})\W*$)"
@@ -33,6 +35,7 @@ std::string name_by(const Pattern& pattern, std::string_view line) {
 
 void HostTitles::take(std::string_view line) {
   catch_up();
+  if (kEndOfAnAnswer.occurs_in(line)) end_answer();
   line = words::trimmed(line).substr(0, kLongestTitle);
   if (!kNoTitle.occurs_in(latest_line_)) line_above_ = latest_line_;
   if (std::string named = name_by(kToolsTitle, line); !named.empty()) host_ = std::move(named);

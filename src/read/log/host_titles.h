@@ -9,6 +9,7 @@ namespace gpudiag {
 class HostTitles {
  public:
   void take(std::string_view line);
+  void end_answer() { host_.clear(); }
   // Two strings of JSON that follow each other.
   void take_key_and_value(std::string_view key, std::string_view value);
   // Lines that need be looked at only if an answer follows them.
