@@ -83,10 +83,13 @@ Observation observation_of(const ExecOptions& options, Mode mode) {
 }
 
 // Before the program starts, so that no failure is lost to a folder that cannot be used.
-Result<> prepare_capture(CaptureOptions& capture) {
+Result<> prepare_capture(CaptureOptions& capture, const fs::path& evidence) {
   const Result<fs::path> folder = expand_pattern(capture.folder.string());
   if (!folder) return folder.error();
   capture.folder = *folder;
+  const auto plain = [](const fs::path& path) { return (fs::absolute(path) / "").lexically_normal(); };
+  if (!evidence.empty() && !capture.folder.empty() && plain(capture.folder) == plain(evidence))
+    return Error{"`--capture` needs a folder of its own, and not that of `--evidence`"};
   const bool was_there = is_there(capture.folder);
   Result<> usable = prepare_new_folder(capture.folder, "the capture's folder");
   if (!was_there) rmdir(capture.folder.c_str());  // It is made again when there is something to save.
@@ -421,12 +424,9 @@ Result<Executed> exec_program(const ExecOptions& given) {
   if (const Result<> installed = check_recorder(mode); !installed) return installed.error();
   const Result<fs::path> output = output_path(options);
   if (!output) return output.error();
-  const Result<> can_capture = options.capture ? prepare_capture(*options.capture) : Result<>();
+  const Result<> can_capture =
+      options.capture ? prepare_capture(*options.capture, options.evidence) : Result<>();
   if (!can_capture) return can_capture.error();
-  if (options.capture && !options.evidence.empty() &&
-      (fs::absolute(options.capture->folder) / "").lexically_normal() ==
-          (fs::absolute(options.evidence) / "").lexically_normal())
-    return Error{"`--capture` needs a folder of its own, and not that of `--evidence`"};
   const Result<NewJobFolder> folder = make_evidence_folder(options);
   if (!folder && options.evidence.empty()) {
     spdlog::warn("{}; the program runs unwatched", folder.error().message);

@@ -50,13 +50,15 @@ TEST_F(FullGpu, is_no_cause_of_a_worker_that_is_then_ended_from_outside) {
 }
 
 TEST_F(FullGpu, stays_the_cause_of_an_exception_that_comes_of_it) {
+  const char* in_a_thread =
+      "import threading as t; w = t.Thread(target=torch['empty'], args=[15_000 * MIB]); w.start(); w.join(); "
+      "1 / 0";
   for (const char* statement :
        {"raise RuntimeError('No executable batch size found, reached zero.')",
         "raise RuntimeError('CUDA OOM')",
         "sys.modules['_pytest.runner'] = sys; sys.last_value = KeyError(); sys.exit(1)",
         "try: torch['empty'](15_000 * MIB)\nexcept MemoryError: raise ValueError('too big') from None",
-        "import threading as t; w = t.Thread(target=torch['empty'], args=[15_000 * MIB]); w.start(); "
-        "w.join(); 1 / 0"}) {
+        in_a_thread}) {
     const Execution ran = catch_and(statement, {"--no-scan-output"});
     EXPECT_EQ(ran.root().code, "out-of-memory") << statement;
     EXPECT_EQ(ran.saved.verdict.status, Status::fail) << statement;

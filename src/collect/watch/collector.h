@@ -63,8 +63,8 @@ class Collector {
   Keeping keeping_;
   bool is_guarded_;
   std::map<fs::path, JobProcess> kept_;
-  std::vector<Remains>
-      finished_peers_;  // They ended well, and had made a communicator or been refused memory.
+  // They ended well, and had made a communicator or been refused memory.
+  std::vector<Remains> finished_peers_;
 };
 
 }  // namespace gpudiag

@@ -13,9 +13,9 @@
 namespace gpudiag {
 namespace {
 
-constexpr std::size_t kMostCaptures = 16'384;
 constexpr std::size_t kLinesBetweenFields = 2000;
 constexpr std::size_t kLinesAfterACut = 4;  // Such as a prompt, or the next host's title.
+constexpr char kInnerLineEnd = '\r';        // The log's reader ends a line there without counting one.
 constexpr std::string_view kHostOfABugReport = "uname: Linux ";
 constexpr std::string_view kListOfLinks = "(UUID: GPU-";
 
@@ -61,19 +61,6 @@ LogFacts origin_of(std::string_view prefix) {
 std::string host_in(std::string_view prefix) {
   const std::string named = kHostLabel.capture(words::trimmed(prefix), "host");
   return named.empty() ? origin_of(prefix).host : named;
-}
-
-// Ansible prints each answer twice: as one text, and as a list of its lines.
-bool is_a_copy(const Capture& capture, const Capture& first) {
-  return capture.host == first.host && capture.answerer == first.answerer && capture.title.empty() &&
-         capture.time == first.time && capture.nvml.readings == first.nvml.readings;
-}
-
-// A query of only some sections says nothing of the others.
-bool has_all_readings_of(const Capture& capture, const Capture& earlier) {
-  return std::ranges::all_of(earlier.nvml.readings, [&](const auto& reading) {
-    return capture.nvml.readings.contains(reading.first);
-  });
 }
 
 }  // namespace
@@ -123,8 +110,7 @@ std::optional<std::string> CaptureSieve::sift_inner_lines(std::string_view piece
     titles_.take_key_and_value(std::exchange(before, line), line);
     const std::optional<std::string> changed = sift(line);
     has_changed |= changed.has_value();
-    rest.append(words::trimmed(changed ? *changed : line)) +=
-        '\r';  // It ends a line without counting as one.
+    rest.append(words::trimmed(changed ? *changed : line)) += kInnerLineEnd;
   }
   if (piece.ends_with("}\n") || piece.ends_with("}\r\n")) titles_.end_answer();
   return has_changed ? std::optional(rest) : std::nullopt;
@@ -142,18 +128,18 @@ std::optional<std::string> CaptureSieve::with_its_hosts(std::string_view line) {
   if (!wording::kInPlaceOfACapture.occurs_in(line)) return std::nullopt;
   const bool names_its_host = line.starts_with("{\"") || wording::kLabelOfAHost.occurs_in(line);
   if (names_its_host) return std::nullopt;
-  std::string list = titles_.host();
   // A title without a digit is more often that of a script's step.
-  if (list.empty() && is_among_captures_ && titles_.title().find_first_of("0123456789") != std::string::npos)
-    list = titles_.title();
+  const std::string title = is_among_captures_ ? titles_.title() : "";
+  const std::string& list = title.find_first_of("0123456789") != std::string::npos ? title : titles_.host();
   const Result<std::vector<std::string>> hosts = expand_hosts(list);
   const LogLine alone = unwrap_line(line).at(0);
-  if (!hosts || hosts->empty() || hosts->size() > kMostCaptures || alone.stamp.seconds) return std::nullopt;
+  if (!hosts || hosts->empty() || hosts->size() > FoundCaptures::kMost || alone.stamp.seconds)
+    return std::nullopt;
   titles_are_hosts_ = true;
   lines_to_watch_ = kLinesBetweenFields;
   std::string lines;
   for (const std::string& host : *hosts)
-    lines.append(words::trimmed(json_text({{"log", alone.text}, {"host", host}}, -1))) += '\r';
+    lines.append(words::trimmed(json_text({{"log", alone.text}, {"host", host}}, -1))) += kInnerLineEnd;
   return lines;
 }
 
@@ -187,7 +173,7 @@ CaptureSieve::Speaker* CaptureSieve::begin_at(std::string_view& line) {
   std::string_view before = line.substr(0, std::min(start->begin, line.find("<?xml")));
   before = before.substr(0, before.find_last_not_of(" \t") + 1);
   if (before.size() > LinePrefix::kLongest || before == "\xef\xbb\xbf") before = {};
-  if (!speakers_.contains(LinePrefix::of(before)) && speakers_.size() == kMostCaptures) return nullptr;
+  if (!speakers_.contains(LinePrefix::of(before)) && speakers_.size() == FoundCaptures::kMost) return nullptr;
 
   Speaker& speaker = speakers_[LinePrefix::of(before)];
   if (is_xml || speaker.xml || speaker.text.has_a_bare_header()) finish_queries(speaker);
@@ -264,19 +250,7 @@ void CaptureSieve::keep(const SmiQuery& query, Speaker& speaker) {
   // A nearer title shows a loop inside that host's answer.
   if (capture->title.empty() || capture->title == speaker.names.answerer)
     capture->answerer = speaker.names.answerer;
-  if (!found_.empty() && is_a_copy(*capture, found_.back())) return;
-  // As `nvidia-smi -q --loop` gives them. One that says less does not take the other's place.
-  if (Capture* last = speaker.last_capture ? &found_.at(*speaker.last_capture) : nullptr;
-      last != nullptr && last->host == capture->host && last->answerer == capture->answerer &&
-      last->title == capture->title && last->time < capture->time && have_the_same_gpus(*last, *capture) &&
-      has_all_readings_of(*capture, *last)) {
-    *last = std::move(*capture);
-  } else if (found_.size() < kMostCaptures) {
-    speaker.last_capture = found_.size();
-    found_.push_back(std::move(*capture));
-  } else {
-    found_.back().gap = "the file holds more captures than the limit of " + words::number(kMostCaptures);
-  }
+  found_.add(std::move(*capture), speaker.last_capture);
 }
 
 void CaptureSieve::finish_queries(Speaker& speaker) {
@@ -289,13 +263,7 @@ void CaptureSieve::finish_queries(Speaker& speaker) {
 std::vector<Capture> CaptureSieve::finish() {
   if (escaped_) pass_on_(sift_inner_lines("\n").value_or(""));
   for (auto& [prefix, speaker] : speakers_) finish_queries(speaker);
-  for (Capture& capture : found_) {
-    if (titles_are_hosts_ && capture.answerer.empty()) capture.answerer = capture.title;
-  }
-  // Beside a whole capture, a header that nothing sets apart is of the same node.
-  if (std::ranges::any_of(found_, &Capture::has_health))
-    std::erase_if(found_, [](const Capture& capture) { return !capture.has_health && !capture.is_named(); });
-  return std::move(found_);
+  return found_.take(titles_are_hosts_);
 }
 
 }  // namespace gpudiag

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 
+#include "read/capture/found_captures.h"
 #include "read/capture/smi_text.h"
 #include "read/capture/smi_xml.h"
 #include "read/log/escaped_lines.h"
@@ -69,7 +70,7 @@ class CaptureSieve {
 
   std::function<void(std::string_view)> pass_on_;
   Speakers speakers_;
-  std::vector<Capture> found_;
+  FoundCaptures found_;
   std::size_t lines_to_watch_ = 0;  // After so many that are no capture's, only markers are looked for.
   std::string host_of_bug_report_;
   HostTitles titles_;
