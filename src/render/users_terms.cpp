@@ -41,8 +41,8 @@ std::string short_type(const std::string& type) {
 // An argument without a type is kept in hex. It is a number if it is too small for a pointer or a float.
 std::string value_of(const Argument& argument) {
   const std::string& value = argument.value;
-  const bool is_plain =
-      argument.type.empty() && value.starts_with("0x") && !argument.declared_type.ends_with('*');
+  const bool is_plain = argument.type.empty() && argument.points_to.empty() && value.starts_with("0x") &&
+                        !argument.declared_type.ends_with('*');
   const std::optional<std::uint64_t> bits =
       is_plain ? words::to_number<std::uint64_t>(value.substr(2), 16) : std::nullopt;
   if (!bits) return value.size() > kLongestValue ? value.substr(0, kLongestValue - 1) + "...}" : value;

@@ -1,6 +1,8 @@
 // PyTorch's tensors, and why a GPU was full, from the real recorder.
+#include <bit>
 #include <random>
 
+#include "diagnose/process/known_memory.h"
 #include "diagnose/process/memory_map.h"
 #include "diagnose/process/process_rules.h"
 #include "support/fake_program.h"
@@ -22,6 +24,21 @@ TEST(Tensors, place_an_argument_by_what_was_live_at_its_launch) {
   program.fault_surfaces();
   EXPECT_EQ(find_failures(program.evidence()).at(0).kernel.value().arguments.at(0).points_to,
             "512 bytes into a 12,800-byte tensor");
+}
+
+TEST(Tensors, in_an_expandable_segment_are_pointers_though_they_lie_low) {
+  constexpr std::uint64_t kSegment = 0x302000000;
+  FakeProgram program;
+  program.allocate(kSegment, 20 << 20);
+  Grid grid{.kernel = "without_types"};
+  for (const std::uint64_t value : {kSegment + 512, 2 * kSegment}) {
+    const auto bytes = std::bit_cast<std::array<std::uint8_t, 8>>(value);
+    grid.arguments.emplace_back(bytes.begin(), bytes.end());
+  }
+  const KnownMemory memory = memory_in_dump({}, grid, program.recording());
+  ASSERT_EQ(memory.pointers.size(), 1U);
+  EXPECT_EQ(memory.pointers[0].value, kSegment + 512);
+  EXPECT_THAT(memory.sizes, ElementsAre(std::pair<std::size_t, std::uint64_t>(1, 2 * kSegment)));
 }
 
 TEST(Tensors, match_a_plain_map_however_they_come_and_go) {

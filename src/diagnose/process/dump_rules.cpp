@@ -337,7 +337,7 @@ Finding finding_from_dump(const ProcessEvidence& evidence) {
   const Dump& dump = evidence.dump.value();
   if (dump.stops.empty()) return judge(dump, {});
   const Grid& grid = dump.stops[0].grid;
-  KnownMemory memory = memory_in_dump(dump, grid);
+  KnownMemory memory = memory_in_dump(dump, grid, evidence.recording);
   memory.is_private = evidence.witnessed.no_values;
   memory.indices = evidence.witnessed.indices;
   if (!evidence.recording) return judge(dump, memory);

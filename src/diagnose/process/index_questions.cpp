@@ -179,7 +179,8 @@ std::vector<IndexSurvey> index_questions(const ProcessEvidence& evidence) {
   const std::optional<GuiltyLaunch> guilty = guilty_launch(evidence);
   if (!guilty || !evidence.recording || !guilty->has_all_arguments) return {};
   const Grid& grid = guilty->grid;
-  Given given{evidence, *guilty, memory_in_dump({}, grid), {.name = demangle(grid.kernel)}};
+  Given given{
+      evidence, *guilty, memory_in_dump({}, grid, evidence.recording), {.name = demangle(grid.kernel)}};
   add_recorded_memory(given.memory, evidence, *evidence.recording, guilty->launch);
   given.kernel.arguments = typed_arguments(given.kernel.name, grid.arguments, true);
   if (const KernelSource* source = source_of_kernel(evidence, given.kernel))

@@ -13,9 +13,12 @@
 namespace gpudiag {
 namespace {
 
-// Sizes and strides stay below this range, and the bits of most floating-point numbers lie above it.
-bool looks_like_pointer(std::uint64_t value) {
-  return value >= std::uint64_t{1} << 40U && value < std::uint64_t{1} << 57U;
+// Sizes and strides stay below the usual addresses, and the bits of most floating-point numbers lie above
+// them. What a program maps itself, as PyTorch's expandable segments, may lie lower.
+bool is_an_address(std::uint64_t value, const std::optional<Recording>& recording) {
+  if (value >= std::uint64_t{1} << 40U) return value < std::uint64_t{1} << 57U;
+  const auto holds_it = [&](const Allocation& block) { return value - block.address.value < block.bytes; };
+  return recording && value > UINT32_MAX && std::ranges::any_of(recording->allocations, holds_it);
 }
 
 KnownAllocation block_of(const ProcessEvidence& evidence, const Allocation& allocation, bool freed) {
@@ -52,8 +55,9 @@ bool KnownMemory::is_host_only(std::uint64_t address) const {
          std::ranges::any_of(host, [&](const AddressRange& range) { return range.holds(address); });
 }
 
-KnownMemory memory_in_dump(const Dump& dump, const Grid& grid) {
+KnownMemory memory_in_dump(const Dump& dump, const Grid& grid, const std::optional<Recording>& recording) {
   KnownMemory memory{.mapped = dump.mapped};
+  const auto looks_like_pointer = [&](std::uint64_t value) { return is_an_address(value, recording); };
   const std::vector<Argument> arguments = typed_arguments(demangle(grid.kernel), grid.arguments, true);
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const bool typed = !arguments[i].type.empty();

@@ -51,7 +51,8 @@ struct KnownMemory {
   [[nodiscard]] bool is_host_only(std::uint64_t address) const;
 };
 
-KnownMemory memory_in_dump(const Dump& dump, const Grid& grid);
+// The recording only tells which of the arguments without a type are pointers.
+KnownMemory memory_in_dump(const Dump& dump, const Grid& grid, const std::optional<Recording>& recording);
 
 // Adds the allocations as they stood at `launch`, or at the end of the recording if that is null.
 void add_recorded_memory(KnownMemory& memory, const ProcessEvidence& evidence, const Recording& recording,
