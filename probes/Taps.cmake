@@ -27,6 +27,9 @@ list(TRANSFORM sources PREPEND "${here}/recorder/")
 # It reads one call's parameters through the struct of another that begins alike, and is on the path of every
 # launch in any kind of build.
 set(guest_options -fno-strict-aliasing -fno-plt -O2)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  list(APPEND guest_options -mtune=skylake)  # Or gcc would clear a small struct by `rep stos`, which is slow to start.
+endif()
 foreach(name IN ITEMS recorder preloaded-recorder)
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC "${here}")

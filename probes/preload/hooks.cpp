@@ -7,10 +7,11 @@
 #include <array>
 #include <atomic>
 
+#include "preload/active_tap.h"
 #include "preload/assembly.h"
 #include "preload/hooked_functions.h"
 #include "preload/loader.h"
-#include "preload/tap.h"
+#include "recorder/launch_calls.h"
 
 namespace gpudiag::preload {
 namespace {
@@ -36,15 +37,26 @@ struct Hook;
 
 template <std::uint32_t Id, typename Parameters, typename... Arguments, Targets& To>
 struct Hook<Id, Parameters, CUresult (*)(Arguments...), To> {
-  static CUresult looked_up(Arguments... arguments) { return pass(To.looked_up, arguments...); }
-
-  static CUresult linked(Arguments... arguments) {
-    if (To.linked == nullptr) To.linked = find_linked(To.symbol);
-    return To.linked != nullptr ? pass(To.linked, arguments...) : CUDA_ERROR_NOT_INITIALIZED;
+  template <std::atomic<void*> Targets::* Way>
+  static CUresult call_target(Arguments... arguments) {
+    return reinterpret_cast<CUresult (*)(Arguments...)>((To.*Way).load())(arguments...);
   }
 
-  static CUresult pass(void* target, Arguments... arguments) {
-    const auto call = [&] { return reinterpret_cast<CUresult (*)(Arguments...)>(target)(arguments...); };
+  template <auto Way>
+    requires(recorder::is_launch(Id))
+  [[gnu::hot, gnu::flatten]] static CUresult pass(Arguments... arguments) {
+    const Parameters parameters{arguments...};
+    recorder::DriverCall call{.callback_id = Id,
+                              .parameters = &parameters,
+                              .name = To.symbol,
+                              .request = recorder::decode_launch(Id, &parameters)};
+    return intercept_launch(call, [=] { return call_target<Way>(arguments...); });
+  }
+
+  template <auto Way>
+    requires(!recorder::is_launch(Id))
+  static CUresult pass(Arguments... arguments) {
+    const auto call = [&] { return call_target<Way>(arguments...); };
     if constexpr (std::is_void_v<Parameters>) {
       if (recorder::moves_memory(To.symbol)) return intercept({.name = To.symbol}, std::cref(call));
       return look_at_result(To.symbol, std::cref(call));
@@ -58,6 +70,13 @@ struct Hook<Id, Parameters, CUresult (*)(Arguments...), To> {
       return intercept({Id, &parameters, To.symbol}, std::cref(call));
     }
   }
+
+  static CUresult linked(Arguments... arguments) {
+    if (To.linked == nullptr) To.linked = find_linked(To.symbol);
+    return To.linked != nullptr ? pass<&Targets::linked>(arguments...) : CUDA_ERROR_NOT_INITIALIZED;
+  }
+
+  static constexpr CUresult (*kLookedUp)(Arguments...) = pass<&Targets::looked_up>;
 };
 
 // NOLINTBEGIN(readability-identifier-naming, bugprone-macro-parentheses)
@@ -83,7 +102,7 @@ struct Entry {
   void* hook;
 };
 
-#define LIST_HOOK(symbol, Type) Entry{&targets_##symbol, reinterpret_cast<void*>(Hook_##symbol::looked_up)},
+#define LIST_HOOK(symbol, Type) Entry{&targets_##symbol, reinterpret_cast<void*>(Hook_##symbol::kLookedUp)},
 
 auto all_hooks() {
   return std::array{GPUDIAG_HOOKED_FUNCTIONS(LIST_HOOK) GPUDIAG_WATCHED_FUNCTIONS(LIST_HOOK)};

@@ -57,7 +57,7 @@ class Survival {
 
   void watch();
   std::string save_dump(bool to_the_file);
-  [[gnu::cold]] void wait_until_ended() const;
+  [[gnu::cold, gnu::noinline]] void wait_until_ended() const;
   [[noreturn]] void abort_for(live::AbortReason reason) const;
 
   std::string folder_;

@@ -4,8 +4,8 @@
 
 #include <cerrno>
 
+#include "preload/active_tap.h"
 #include "preload/c_library.h"
-#include "preload/tap_core.h"
 #include "preload/variables.h"
 
 namespace gpudiag::preload {
@@ -14,20 +14,8 @@ namespace {
 using recorder::DriverCall;
 using PassOn = Tap::PassOn;
 
-constinit std::atomic<Tap*> active_tap = nullptr;
 // A forked child keeps this pointer, or LeakSanitizer would fail it for a leak that is ours.
 [[gnu::used]] constinit Tap* made_tap = nullptr;
-
-// Calls that arrive while another is in progress are the driver's, a profiler's, or another library's.
-constinit thread_local bool inside_tap = false;
-
-// A thread can be cancelled inside the driver.
-struct InsideTap {
-  InsideTap() { inside_tap = true; }
-  InsideTap(const InsideTap&) = delete;
-  InsideTap& operator=(const InsideTap&) = delete;
-  ~InsideTap() { inside_tap = false; }
-};
 
 void mark_before_start(const char* kind) {
   const int saved_errno = errno;
@@ -80,7 +68,7 @@ void start() {
 
 }  // namespace
 
-CUresult intercept(DriverCall call, const PassOn& pass_on) {
+[[gnu::hot]] CUresult intercept(DriverCall call, const PassOn& pass_on) {
   if (inside_tap) return pass_on();
   const InsideTap inside;
   if (call.callback_id == CUPTI_DRIVER_TRACE_CBID_cuDriverGetVersion) mark_before_start(live::kAsked);
@@ -99,7 +87,7 @@ CUresult look_at_result(const char* name, const PassOn& pass_on) {
   return tap->look_at_result(call, pass_on);
 }
 
-recorder::Listener* recording_listener() {
+[[gnu::hot]] recorder::Listener* recording_listener() {
   const Tap* tap = active_tap;
   if (tap == nullptr) return nullptr;
   if (recorder::Listener* own = tap->listener()) return own;

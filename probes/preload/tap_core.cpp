@@ -11,6 +11,7 @@
 #include "preload/variables.h"
 #include "preload/waiting.h"
 #include "recorder/cuda_13.h"
+#include "recorder/launch_calls.h"
 
 namespace gpudiag::preload {
 namespace {
@@ -24,16 +25,8 @@ constexpr std::chrono::seconds kLongestAbort(20);  // From when a dump begins.
 enum class Effect : std::uint8_t { kOther, kLaunches, kWaits, kEndsAContext };
 
 Effect effect_of(std::uint32_t callback_id) {
+  if (recorder::is_launch(callback_id)) return Effect::kLaunches;
   switch (callback_id) {
-    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel:
-    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz:
-    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx:
-    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz:
-    case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel:
-    case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz:
-    case CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch:
-    case CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz:
-      return Effect::kLaunches;
     case CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize:
     case CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize_v2:
     case CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize:
@@ -101,15 +94,16 @@ Tap::Tap(const char* folder, void (*full_fifo)(int lines))
   }
   no_dump_comes_ = dump_path_.empty();
   prepare_threads();
+  const bool for_a_capture = std::getenv(live::kCaptureVariable) != nullptr;
   if (const auto hold = number_in_environment<std::int64_t>(live::kHoldVariable)) {
-    lender_ = std::make_unique<Lender>(folder_, std::chrono::milliseconds(*hold),
-                                       std::getenv(live::kCaptureVariable) != nullptr);
+    lender_ = std::make_unique<Lender>(folder_, std::chrono::milliseconds(*hold), for_a_capture);
   }
   if (const auto alignment = number_in_environment<std::size_t>(live::kGuardVariable); alignment > 0U) {
     guard_ = std::make_unique<Guard>(
         *alignment, [this](int value, const char* kind) { mark(value, kind); },
         lender_ ? &lender_->shares() : nullptr);
   }
+  examines_launches_ = for_a_capture || guard_;
   arrange_survival();
 }
 
@@ -139,7 +133,7 @@ void Tap::guarded(const auto& work) {
   errno = saved_errno;
 }
 
-CUresult Tap::intercept(DriverCall& call, const PassOn& pass_on) {
+[[gnu::hot, gnu::flatten]] CUresult Tap::intercept(DriverCall& call, const PassOn& pass_on) {
   const bool was_ended = survival_ && survival_->before_call();
   // In trace mode CUPTI tells the recorder the context, and asking for it would cost a callback.
   if (recorder_ || guard_ || (lender_ && lender_->wants_context_of(call))) call.context = id_of(nullptr);
@@ -162,6 +156,22 @@ CUresult Tap::intercept(DriverCall& call, const PassOn& pass_on) {
     if (!call.is_guarded && call.launch() == nullptr) after(call);
   });
   return *result;
+}
+
+[[gnu::hot, gnu::flatten]] void Tap::before_launch(DriverCall& call) {
+  if (recorder_) {
+    call.context = id_of(nullptr);
+    guarded([&] { recorder_->before(call); });
+  }
+  if (!no_dump_comes_) stop_check_.launched();
+}
+
+[[gnu::hot]] CUresult Tap::after_launch(const DriverCall& call, CUresult result) {
+  const bool went_well = result == CUDA_SUCCESS && !had_a_dump();
+  if (!went_well) result = true_result(call, result, false);
+  if (recorder_) guarded([&] { recorder_->after(call, result); });
+  if (!went_well) guarded([&] { hold_if_no_dump_comes(result); });
+  return result;
 }
 
 CUresult Tap::look_at_result(DriverCall& call, const PassOn& pass_on) {
@@ -225,9 +235,7 @@ void Tap::exiting(int status) {
   if (!owes_an_abort()) mark(status & 0xff, live::kExited);
 }
 
-bool Tap::owes_an_abort() const {
-  return is_this_process() && survival_ && survival_->had_a_dump() && !preserves_status_;
-}
+bool Tap::owes_an_abort() const { return is_this_process() && had_a_dump() && !preserves_status_; }
 
 void Tap::profiler_started() {
   no_dump_comes_ = true;
@@ -249,7 +257,7 @@ CUresult Tap::true_result(const DriverCall& call, CUresult result, bool was_ende
   if (format::is_sticky(result) && !no_dump_comes_) await_dump();
   // Where the driver loses the dump of an assert, it says only that the launch failed.
   if (result == CUDA_ERROR_LAUNCH_FAILED && has_an_assert_ && !dump_path_.empty()) result = CUDA_ERROR_ASSERT;
-  if (!survival_ || !survival_->had_a_dump()) return result;
+  if (!had_a_dump()) return result;
   return survival_->after_call(result, was_ended, needs_a_context(call));
 }
 

@@ -25,6 +25,11 @@ class Tap {
   CUresult look_at_result(recorder::DriverCall& call, const PassOn& pass_on);
   void close_file(std::FILE* file, const std::function<void()>& close);
 
+  // While this holds, the next two do all that `intercept` would do around a launch.
+  [[nodiscard]] bool only_records_launches() const { return !examines_launches_ && !had_a_dump(); }
+  void before_launch(recorder::DriverCall& call);
+  CUresult after_launch(const recorder::DriverCall& call, CUresult result);
+
   void exiting(int status);
 
   // Scripts and launchers take 134 for a fault, however well the program went on to deal with it.
@@ -49,18 +54,19 @@ class Tap {
   CUresult start_or_pass(const recorder::DriverCall& call, const PassOn& pass_on);
   CUresult true_result(const recorder::DriverCall& call, CUresult result, bool was_ended);
   CUresult pass_and_check(const recorder::DriverCall& call, const PassOn& pass_on);
+  [[nodiscard]] bool had_a_dump() const { return survival_ && survival_->had_a_dump(); }
   [[nodiscard]] bool dump_has_begun() const;
-  [[gnu::cold]] void await_dump();
-  [[gnu::cold]] void settle();
+  [[gnu::cold, gnu::noinline]] void await_dump();
+  [[gnu::cold, gnu::noinline]] void settle();
   void hold_if_no_dump_comes(CUresult result);
 
   // Null stands for the current context. 0 is none.
   std::uint32_t id_of(CUcontext context) const;
   void before(const recorder::DriverCall& call);
   void after(const recorder::DriverCall& call);
-  [[gnu::cold]] void check_primary_context(CUdevice device);
-  [[gnu::cold]] void context_ended(std::uint32_t context);
-  [[gnu::cold]] void prepare_printf(CUcontext context) const;
+  [[gnu::cold, gnu::noinline]] void check_primary_context(CUdevice device);
+  [[gnu::cold, gnu::noinline]] void context_ended(std::uint32_t context);
+  [[gnu::cold, gnu::noinline]] void prepare_printf(CUcontext context) const;
 
   std::string folder_;
   std::string dump_path_;  // Where gpudiag expects a dump. Empty in trace mode.
@@ -69,6 +75,7 @@ class Tap {
   decltype(&cuCtxGetId) context_id_;
   std::optional<std::size_t> printf_fifo_;
   bool preserves_status_;
+  bool examines_launches_ = false;  // For the guard, or for a capture.
   // As in trace mode, under a profiler, or when the driver has lost it.
   std::atomic<bool> no_dump_comes_ = false;
   std::atomic<bool> has_an_assert_ = false;

@@ -56,8 +56,8 @@ recorder::Listener* listener_for(TorchDevice device) {
                                                    TorchDevice device) asm(REFUSAL_SYMBOL);
 
 // `bytes` is negative for a free.
-void report_usage(void* block, std::int64_t bytes, std::size_t live_bytes, std::size_t pool_bytes,
-                  TorchDevice device) {
+[[gnu::hot]] void report_usage(void* block, std::int64_t bytes, std::size_t live_bytes,
+                               std::size_t pool_bytes, TorchDevice device) {
   if (recorder::Listener* listener = listener_for(device)) {
     const auto address = reinterpret_cast<std::uintptr_t>(block);
     bytes > 0 ? listener->tensor_made(address, static_cast<std::uint64_t>(bytes), device.index)

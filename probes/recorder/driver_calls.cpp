@@ -3,6 +3,7 @@
 #include <cupti.h>
 
 #include "recorder/cuda_13.h"
+#include "recorder/launch_calls.h"
 
 namespace gpudiag::recorder {
 namespace {
@@ -11,19 +12,6 @@ using format::AllocationKind;
 
 std::uint64_t address(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 std::uint64_t address(CUdeviceptr pointer) { return pointer; }
-
-// For parameter blocks and for CUlaunchConfig, which spell these members alike.
-template <typename Shape>
-LaunchRequest launch(const Shape& shape, CUfunction function, void** arguments, void** extra,
-                     bool per_thread) {
-  return {.function = function,
-          .stream = named_stream(shape.hStream, per_thread),
-          .grid = {shape.gridDimX, shape.gridDimY, shape.gridDimZ},
-          .block = {shape.blockDimX, shape.blockDimY, shape.blockDimZ},
-          .shared_bytes = shape.sharedMemBytes,
-          .arguments = arguments,
-          .extra = extra};
-}
 
 template <typename Node>
 Request graph_node(const Node* node) {
@@ -42,32 +30,8 @@ Request node_of_any_type(const CUgraphNodeParams* node) {
   return node != nullptr && node->type == CU_GRAPH_NODE_TYPE_KERNEL ? graph_node(&node->kernel) : Request();
 }
 
-Request decode_launch(std::uint32_t id, const void* parameters) {
+Request decode_graph_node(std::uint32_t id, const void* parameters) {
   switch (id) {
-    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel:
-    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz: {
-      const auto& p = as<cuLaunchKernel_params>(parameters);
-      return launch(p, p.f, p.kernelParams, p.extra, id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz);
-    }
-    case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel:
-    case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz: {
-      const auto& p = as<cuLaunchCooperativeKernel_params>(parameters);
-      return launch(p, p.f, p.kernelParams, nullptr,
-                    id == CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz);
-    }
-    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx:
-    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz: {
-      const auto& p = as<cuLaunchKernelEx_params>(parameters);
-      if (p.config == nullptr) return {};
-      return launch(*p.config, p.f, p.kernelParams, p.extra,
-                    id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz);
-    }
-    case CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch:
-    case CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz: {
-      const bool per_thread = id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz;
-      return LaunchRequest{.stream = named_stream(as<cuGraphLaunch_params>(parameters).hStream, per_thread),
-                           .graph = true};
-    }
     case CUPTI_DRIVER_TRACE_CBID_cuGraphAddKernelNode_v2:
       return graph_node(as<cuGraphAddKernelNode_v2_params>(parameters).nodeParams);
     case CUPTI_DRIVER_TRACE_CBID_cuGraphAddNode:
@@ -246,12 +210,13 @@ Request decode_capture(std::uint32_t id) {
   }
 }
 
-Request decode_other_call(std::uint32_t id, const void* parameters) {
+[[gnu::noinline]] Request decode_other_call(std::uint32_t id, const void* parameters) {
   if (id == CUPTI_DRIVER_TRACE_CBID_cuCtxSetLimit &&
       as<cuCtxSetLimit_params>(parameters).limit == CU_LIMIT_PRINTF_FIFO_SIZE) {
     return PrintfLimitRequest{};
   }
   Request request = decode_copy(id, parameters);
+  if (request.index() == 0) request = decode_graph_node(id, parameters);
   if (request.index() == 0) request = decode_allocation(id, parameters, false);
   if (request.index() == 0) request = decode_free(id, parameters);
   if (request.index() == 0) request = decode_wait(id, parameters);
@@ -261,12 +226,11 @@ Request decode_other_call(std::uint32_t id, const void* parameters) {
 
 }  // namespace
 
-Request decode_call(std::uint32_t callback_id, const void* parameters) {
+[[gnu::hot, gnu::flatten]] Request decode_call(std::uint32_t callback_id, const void* parameters) {
   if (callback_id == CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize) return WaitRequest{};
   if (parameters == nullptr) return {};
-  Request request = decode_launch(callback_id, parameters);
-  if (request.index() == 0) request = decode_other_call(callback_id, parameters);
-  return request;
+  return is_launch(callback_id) ? decode_launch(callback_id, parameters)
+                                : decode_other_call(callback_id, parameters);
 }
 
 Request DriverCall::request_with_outputs() const {

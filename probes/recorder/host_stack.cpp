@@ -132,8 +132,8 @@ HostStack::KnownFrame& HostStack::step_at(const Frame& frame) {
 }
 
 // This and the next read other functions' frames, as any unwinder does.
-[[gnu::noinline, gnu::no_sanitize_address]] format::Pool HostStack::walk(std::span<std::uint64_t> frames,
-                                                                         std::uintptr_t hint) {
+[[gnu::hot, gnu::noinline, gnu::no_sanitize_address]] format::Pool HostStack::walk(
+    std::span<std::uint64_t> frames, std::uintptr_t hint) {
   const Frame start{static_cast<const std::uint64_t*>(__builtin_dwarf_cfa()),
                     address_in(reinterpret_cast<std::uintptr_t>(__builtin_return_address(0)))};
   Path& path = paths_[mixed(reinterpret_cast<std::uintptr_t>(start.bottom) + (hint << 8U)) % paths_.size()];

@@ -71,8 +71,9 @@ class HostStack {
 
   // The step, or the free entry that it would take.
   KnownFrame& step_at(const Frame& frame);
-  format::Pool follow_steps(const Frame& start, std::span<std::uint64_t> frames, Path& path);
-  [[gnu::cold]] format::Pool unwind(std::span<std::uint64_t> frames);
+  [[gnu::noinline]] format::Pool follow_steps(const Frame& start, std::span<std::uint64_t> frames,
+                                              Path& path);
+  [[gnu::cold, gnu::noinline]] format::Pool unwind(std::span<std::uint64_t> frames);
   Module module_at(std::uint64_t address);
 
   Ring& ring_;

@@ -59,8 +59,8 @@ void on_resource(Recorder& tap, CUpti_CallbackId id, const CUpti_ResourceData& d
   }
 }
 
-void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                          const void* data) {
+[[gnu::hot]] void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                       const void* data) {
   Recorder* tap = active_tap;
   if (tap == nullptr || inside_tap) return;
   inside_tap = true;

@@ -44,7 +44,7 @@ class KernelCatalog {
 
   // Needs no lock, and is to be called without one. Under CUPTI it must wait until the kernel's first launch
   // has returned: the question would load the kernel inside a callback, where the module is not announced.
-  [[nodiscard, gnu::cold]] KernelDescription ask_driver(CUfunction function) const;
+  [[nodiscard, gnu::cold, gnu::noinline]] KernelDescription ask_driver(CUfunction function) const;
 
   struct Entry {
     format::TextRef name = 0;
@@ -57,7 +57,7 @@ class KernelCatalog {
   };
 
   // What these give lasts until the next call that changes the catalog.
-  [[gnu::cold]] const Entry& learn(CUfunction function, KernelDescription description);
+  [[gnu::cold, gnu::noinline]] const Entry& learn(CUfunction function, KernelDescription description);
   [[nodiscard]] const Entry* find(CUfunction function) {
     return kernels_.find(reinterpret_cast<std::uintptr_t>(function));
   }

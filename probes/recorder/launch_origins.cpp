@@ -18,7 +18,7 @@ void LaunchOrigins::describe(format::Event& launch) {
   std::uint64_t hash = std::uint64_t{launch.kernel} << 44U;
   if (whole.depth != 0) {
     hash = hash_of(std::span(whole.frames).first(whole.depth), hash);
-    if (whole.in_test || whole.cell != nullptr || has_settings()) follow_settings();
+    if (whole.in_test() || whole.cell != nullptr || has_settings()) follow_settings();
   } else {
     autograd_.describe_backward(origin);
     hash = hash_of(launch.frames, hash + (std::uint64_t{origin.forward_stack} << 22U) + origin.backward_node);
@@ -50,7 +50,7 @@ format::TextRef LaunchOrigins::intern_stack() {
 // A thread without Python frames works for whichever test or cell launched last.
 void LaunchOrigins::follow_settings() {
   const PythonStack::Whole& whole = python_.whole();
-  const char* variable = whole.in_test ? std::getenv("PYTEST_CURRENT_TEST") : nullptr;
+  const char* variable = whole.in_test() ? std::getenv("PYTEST_CURRENT_TEST") : nullptr;
   const std::string_view test = variable != nullptr ? variable : "";
   if (test != test_.source) test_ = {std::string(test), std::string(test)};
   const std::string_view cell = whole.cell != nullptr ? python_.raw_text(whole.cell) : "";
@@ -59,6 +59,7 @@ void LaunchOrigins::follow_settings() {
 }
 
 void LaunchOrigins::record_settings(std::uint64_t launch) {
+  if (!has_settings()) return;
   record(test_, format::EventKind::kTest, launch);
   record(cell_, format::EventKind::kCell, launch);
 }

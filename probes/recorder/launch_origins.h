@@ -31,10 +31,10 @@ class LaunchOrigins {
     std::uint64_t recorded_at = 0;  // The count of events then. 0 for a new text.
   };
 
-  [[gnu::cold]] format::TextRef intern_stack();
+  [[gnu::cold, gnu::noinline]] format::TextRef intern_stack();
   [[nodiscard]] bool has_settings() const { return !test_.source.empty() || !cell_.source.empty(); }
-  void follow_settings();
-  void record(Setting& setting, format::EventKind kind, std::uint64_t launch);
+  [[gnu::noinline]] void follow_settings();
+  [[gnu::noinline]] void record(Setting& setting, format::EventKind kind, std::uint64_t launch);
 
   Ring& ring_;
   const PythonStack& python_;

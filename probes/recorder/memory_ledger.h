@@ -26,7 +26,7 @@ class MemoryLedger {
   void add_sequel(format::ShortageSequel sequel);
 
  private:
-  [[gnu::cold]] void take_sample();
+  [[gnu::cold, gnu::noinline]] void take_sample();
   // The largest first. Context 0 stands for all.
   std::vector<format::Holder> holders(const Scope& scope);
 

@@ -62,7 +62,7 @@ class NumberMap {
     return place;
   }
 
-  [[gnu::cold]] void grow() {
+  [[gnu::cold, gnu::noinline]] void grow() {
     std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(2 * slots_.size()));
     mask_ = slots_.size() - 1;
     for (Slot& slot : old) {

@@ -37,16 +37,27 @@ std::string_view characters(const Layout& layout, const char* text, std::size_t&
   return {text + form.offset, member<std::size_t>(text, kLength) * width};
 }
 
-// The first bytes of a text. A copy of a known size needs no call.
-std::array<std::uint64_t, 2> sample_of(std::string_view text) {
-  std::array<std::uint64_t, 2> words{};
-  static_assert(sizeof words == kSampleBytes);
-  if (text.size() >= kSampleBytes) {
-    std::memcpy(words.data(), text.data(), kSampleBytes);
-  } else {
-    std::memcpy(words.data(), text.data(), text.size());
+// The last bytes of the text of a str or of a bytes object. Of a short one, that takes in the end of the
+// object's head, which is there to be read and all but never changes.
+std::uint64_t fold_in_the_end(std::uint64_t hash, std::string_view text) {
+  const char* sample = text.data() + text.size() - kSampleBytes;
+  hash = fold_into_hash(hash, member<std::uint64_t>(sample, 0));
+  return fold_into_hash(hash, member<std::uint64_t>(sample, sizeof(std::uint64_t)));
+}
+
+unsigned traits_of(std::string_view path, std::string_view function) {
+  using enum PythonStack::Trait;
+  unsigned traits = 0;
+  if (is_python_library(path)) {
+    traits |= kOfLibrary;
+    // The code of a module's body is freed once it has run.
+    if (!path.starts_with('<') && function != "<module>") traits |= kLasting;
   }
-  return words;
+  if (path.ends_with("/_pytest/runner.py")) traits |= kRunsTests;
+  if (function == "run_cell_async" && path.ends_with("/IPython/core/interactiveshell.py"))
+    traits |= kRunsCell;
+  if (path.find("/torch/nn/") != path.npos || path.find("/torch/optim/") != path.npos) traits |= kOfLayer;
+  return traits;
 }
 
 // From 3.14 the low bits of a frame's references are tags.
@@ -80,11 +91,10 @@ PythonStack::PythonStack(Ring& ring) : ring_(ring) {
   layout_ = layout;
 }
 
-bool PythonStack::walk(format::Frames& frames, bool to_the_end) {
+[[gnu::hot, gnu::flatten]] bool PythonStack::walk(format::Frames& frames, bool to_the_end) {
   whole_.depth = 0;
-  whole_.in_test = false;
+  whole_.traits = 0;
   whole_.cell = nullptr;
-  whole_.in_a_layer = false;
   // While Python shuts down, it frees the states of threads that may still be running.
   const char* state = layout_ != nullptr && is_initialized_() != 0 ? thread_state_() : nullptr;
   if (state == nullptr) return false;
@@ -92,10 +102,10 @@ bool PythonStack::walk(format::Frames& frames, bool to_the_end) {
   const char* frame = member(state, layout.state_frame);
   if (layout.through_cframe && frame != nullptr) frame = member(frame, layout.cframe_frame);
 
+  std::size_t depth = 0;
   std::size_t count = 0;
   std::size_t own = 0;
-  for (; frame != nullptr && whole_.depth < whole_.frames.size() && (to_the_end || own < kOwnPythonFrames);
-       frame = member(frame, layout.frame_caller)) {
+  for (; frame != nullptr && depth < whole_.frames.size(); frame = member(frame, layout.frame_caller)) {
     if (layout.frame_owner != 0 && member<std::uint8_t>(frame, layout.frame_owner) >= python::kOwnedByC)
       continue;
     const char* code = untagged(member(frame, layout.frame_code));
@@ -103,14 +113,15 @@ bool PythonStack::walk(format::Frames& frames, bool to_the_end) {
                                                            : member(frame, layout.frame_instruction) -
                                                                  (code + layout.code_instructions);
     const CodeLine& place = place_of(code, static_cast<int>(instruction));
-    whole_.frames[whole_.depth++] = place.frame;
-    whole_.in_test |= place.runs_tests;
-    if (place.runs_a_cell && whole_.cell == nullptr) whole_.cell = second_argument(frame);
-    whole_.in_a_layer |= place.in_a_layer;
+    whole_.frames[depth++] = place.frame;
+    whole_.traits |= place.traits;
+    if ((place.traits & kRunsCell) != 0 && whole_.cell == nullptr) whole_.cell = second_argument(frame);
     if (own == kOwnPythonFrames) continue;
-    if (!place.library) ++own;
-    if (!place.library || count < kLibraryFrames) frames[count++] = place.frame;
+    const bool is_own = (place.traits & kOfLibrary) == 0;
+    if (is_own || count < kLibraryFrames) frames[count++] = place.frame;
+    if (is_own && ++own == kOwnPythonFrames && !to_the_end) break;
   }
+  whole_.depth = depth;
   return count != 0;
 }
 
@@ -130,44 +141,31 @@ const PythonStack::CodeLine& PythonStack::place_of(const char* code, int instruc
   const std::uint64_t key = reinterpret_cast<std::uintptr_t>(code) + static_cast<std::uint64_t>(instruction);
   CodeLine& place = places_[mixed(key) % places_.size()];
   const bool is_known = place.code == code && place.instruction == instruction &&
-                        place.lines == member(code, layout_->code_lines) &&
-                        (place.lasting || place.fingerprint == fingerprint_of(code));
+                        place.fingerprint == fingerprint_of(code, place.traits);
   if (!is_known) place = read_place(code, instruction);
   return place;
 }
 
 // Code that is compiled again and again, as in a notebook, gets the addresses of the code before it.
-std::uint64_t PythonStack::fingerprint_of(const char* code) const {
-  const std::string_view name = raw_text(member(code, layout_->code_file));
+std::uint64_t PythonStack::fingerprint_of(const char* code, unsigned traits) const {
   const char* lines = member(code, layout_->code_lines);
+  auto fingerprint = reinterpret_cast<std::uint64_t>(lines);
+  if ((traits & kLasting) != 0) return fingerprint;
+  const std::string_view name = raw_text(member(code, layout_->code_file));
   const std::string_view table(lines + kBytesData, member<std::size_t>(lines, kLength));
-  const auto first_line = static_cast<std::uint64_t>(line_at_(code, -1));
-  const std::array<std::uint64_t, 2> name_end =
-      sample_of(name.substr(name.size() - std::min(name.size(), kSampleBytes)));
-  const std::array<std::uint64_t, 2> table_start = sample_of(table);
-  std::uint64_t fingerprint = first_line << 32U ^ name.size() << 16U ^ table.size();
-  for (const std::uint64_t word : {name_end[0], name_end[1], table_start[0], table_start[1]})
-    fingerprint = fold_into_hash(fingerprint, word);
-  return fingerprint;
+  const std::uint64_t first_line = member<std::uint32_t>(code, layout_->code_first_line);
+  fingerprint = fold_into_hash(fingerprint, first_line << 32U ^ name.size() << 16U ^ table.size());
+  if (!name.empty()) [[likely]]
+    fingerprint = fold_in_the_end(fingerprint, name);  // A subclass of str gives none.
+  return fold_in_the_end(fingerprint, table.substr(0, kSampleBytes));
 }
 
 PythonStack::CodeLine PythonStack::read_place(const char* code, int instruction) {
   const char* file = member(code, layout_->code_file);
   const std::string path = utf8(file);
   const std::string function = utf8(member(code, layout_->code_file + sizeof file));
-  const bool library = is_python_library(path);
-  // The code of a module's body is freed once it has run.
-  CodeLine place{
-      .code = code,
-      .instruction = instruction,
-      .library = library,
-      .lasting = library && !path.starts_with('<') && function != "<module>",
-      .runs_tests = path.ends_with("/_pytest/runner.py"),
-      .runs_a_cell = function == "run_cell_async" && path.ends_with("/IPython/core/interactiveshell.py"),
-      .in_a_layer =
-          path.find("/torch/nn/") != std::string::npos || path.find("/torch/optim/") != std::string::npos,
-      .lines = member(code, layout_->code_lines),
-      .fingerprint = fingerprint_of(code)};
+  CodeLine place{.code = code, .instruction = instruction, .traits = traits_of(path, function)};
+  place.fingerprint = fingerprint_of(code, place.traits);
   constexpr std::uint32_t kLineMask = (1U << 23U) - 1;
   constexpr std::uint32_t kTextMask = (1U << 20U) - 1;
   place.frame = std::bit_cast<std::uint64_t>(format::PythonFrame{

@@ -19,18 +19,29 @@ class PythonStack {
   // The program is Python, of a version whose frames can be read.
   [[nodiscard]] bool is_python() const { return layout_ != nullptr; }
 
+  // What a frame says of the calls below it.
+  enum Trait : std::uint8_t {
+    kOfLibrary = 1U << 0U,
+    kLasting = 1U << 1U,  // Of an installed file, so not compiled again and again.
+    kRunsTests = 1U << 2U,
+    kRunsCell = 1U << 3U,
+    kOfLayer = 1U << 4U,  // A module or an optimizer of PyTorch's.
+  };
+
   // All that the last walk met.
   struct Whole {
-    std::array<std::uint64_t, 256> frames{};  // Each a PythonFrame, the innermost first.
     std::size_t depth = 0;
-    bool in_test = false;        // pytest is among the callers.
-    const char* cell = nullptr;  // The str with the text of the cell that IPython is running.
-    bool in_a_layer = false;     // A module or an optimizer of PyTorch's is among the callers.
+    unsigned traits = 0;                      // Those of all its frames.
+    const char* cell = nullptr;               // The str with the text of the cell that IPython is running.
+    std::array<std::uint64_t, 256> frames{};  // Each a PythonFrame, the innermost first.
+
+    [[nodiscard]] bool in_test() const { return (traits & kRunsTests) != 0; }
+    [[nodiscard]] bool in_a_layer() const { return (traits & kOfLayer) != 0; }
   };
 
   // Fills `frames` with the innermost few of libraries, then a few of the user's. False if the thread has
   // none.
-  bool walk(format::Frames& frames, bool to_the_end = false);
+  [[gnu::noinline]] bool walk(format::Frames& frames, bool to_the_end = false);
   [[nodiscard]] const Whole& whole() const { return whole_; }
 
   // Of a str: its text, and the bytes that Python holds it in.
@@ -38,23 +49,18 @@ class PythonStack {
   [[nodiscard]] std::string_view raw_text(const char* text) const;
 
  private:
-  struct CodeLine {
+  struct alignas(32) CodeLine {
     const char* code = nullptr;
-    int instruction = 0;
-    bool library = false;
-    bool lasting = false;  // Of an installed file, so not compiled again and again.
-    bool runs_tests = false;
-    bool runs_a_cell = false;
-    bool in_a_layer = false;
-    const char* lines = nullptr;
     std::uint64_t fingerprint = 0;  // Tells a code object from a later one at its address.
     std::uint64_t frame = 0;        // A PythonFrame.
+    int instruction = 0;
+    unsigned traits = 0;
   };
 
   const CodeLine& place_of(const char* code, int instruction);
-  [[nodiscard]] std::uint64_t fingerprint_of(const char* code) const;
-  [[gnu::cold]] CodeLine read_place(const char* code, int instruction);
-  [[nodiscard]] const char* second_argument(const char* frame) const;
+  [[nodiscard]] std::uint64_t fingerprint_of(const char* code, unsigned traits) const;
+  [[gnu::cold, gnu::noinline]] CodeLine read_place(const char* code, int instruction);
+  [[nodiscard, gnu::cold, gnu::noinline]] const char* second_argument(const char* frame) const;
 
   Ring& ring_;
   const python::Layout* layout_ = nullptr;

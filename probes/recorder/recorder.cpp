@@ -28,7 +28,6 @@ struct OpenCall {
   std::uint64_t number = 0;
   std::uint64_t previous = 0;
   std::uint32_t callback_id = 0;
-  LaunchRequest request;
   bool new_kernel = false;
   Breadcrumbs::Trail* trail = nullptr;  // Its `order` is locked.
 };
@@ -56,17 +55,18 @@ Recorder::Recorder(std::unique_ptr<Ring> ring, const Driver& driver, bool breadc
   if (driver.lacks_parameter_layouts) ring_->note(format::kNoParameterLayouts);
 }
 
-void Recorder::before(const DriverCall& call) {
+[[gnu::hot, gnu::flatten]] void Recorder::before(const DriverCall& call) {
   if (frozen_ || open_call.launch != nullptr || open_call.overlooked != 0) return;
   open_call.settled_before = settled_;
   if (const LaunchRequest* launch = call.launch()) begin_launch(call, *launch);
   if (std::holds_alternative<PrintfLimitRequest>(call.request)) note_printf_fifo();
 }
 
-void Recorder::after(const DriverCall& call, CUresult result) {
+[[gnu::hot, gnu::flatten]] void Recorder::after(const DriverCall& call, CUresult result) {
   if (open_call.overlooked != 0) return;
-  if (open_call.launch != nullptr && open_call.callback_id == call.callback_id) {
-    end_launch(call, result);
+  const LaunchRequest* launch = call.launch();
+  if (launch != nullptr && open_call.launch != nullptr && open_call.callback_id == call.callback_id) {
+    end_launch(call, *launch, result);
   } else if (frozen_) {
     const std::scoped_lock guard(lock_);
     if (format::is_sticky(result)) ++ring_->header().errors_after_fault;
@@ -117,13 +117,7 @@ void Recorder::begin_launch(const DriverCall& call, const LaunchRequest& request
   meet_context(call.context, guard);
   const std::optional<std::uint64_t> stream = id_of(request.stream, call.context, guard);
   const bool tracked = stream && leaves_breadcrumbs_;
-  if (tracked) breadcrumbs_.prepare(call.context, guard);
-  Breadcrumbs::Trail* trail = tracked ? breadcrumbs_.acquire(call.context, *stream) : nullptr;
-  if (trail != nullptr && !trail->order.try_lock()) {
-    guard.unlock();  // The stream's holder may be waiting for room in its queue; other streams need not.
-    trail->order.lock();
-    guard.lock();
-  }
+  Breadcrumbs::Trail* trail = tracked ? take_trail(call.context, *stream, guard) : nullptr;
   open.trail = trail;
 
   // A dump may end the process before the launch returns, so the kernel is learnt now unless CUPTI has named
@@ -147,14 +141,25 @@ void Recorder::begin_launch(const DriverCall& call, const LaunchRequest& request
   }
   ++open_launches_;
   ring_->publish(format::kEvents, event);
-  if (open.product != nullptr) ring_->push(format::kEvents, product_event(*open.product));
+  if (open.product != nullptr) record_product(*open.product);
   origins_.record_settings(event.launch);
   open.launch = &event;
   open.sequence = event.sequence;
   open.number = event.launch;
   open.previous = event.previous;
   open.callback_id = call.callback_id;
-  open.request = request;
+}
+
+Breadcrumbs::Trail* Recorder::take_trail(std::uint32_t context, std::uint64_t stream,
+                                         std::unique_lock<std::mutex>& guard) {
+  breadcrumbs_.prepare(context, guard);
+  Breadcrumbs::Trail* trail = breadcrumbs_.acquire(context, stream);
+  if (trail != nullptr && !trail->order.try_lock()) {
+    guard.unlock();  // The stream's holder may be waiting for room in its queue; other streams need not.
+    trail->order.lock();
+    guard.lock();
+  }
+  return trail;
 }
 
 const KernelCatalog::Entry* Recorder::kernel_of(CUfunction function, bool may_ask,
@@ -180,31 +185,25 @@ std::optional<std::uint64_t> Recorder::id_of(CUstream stream, std::uint32_t cont
   return id;
 }
 
-void Recorder::end_launch(const DriverCall& call, CUresult result) {
+void Recorder::end_launch(const DriverCall& call, const LaunchRequest& request, CUresult result) {
   OpenCall& open = open_call;
   Breadcrumbs::Trail* trail = open.trail;
-  const bool queued = result == CUDA_SUCCESS && trail != nullptr &&
-                      breadcrumbs_.queue(*trail, open.request.stream, open.number);
-  KernelDescription description;
-  if (open.new_kernel) {
-    description = kernels_.ask_driver(open.request.function);
-    description.name = call.kernel;
-  }
+  const bool queued =
+      result == CUDA_SUCCESS && trail != nullptr && breadcrumbs_.queue(*trail, request.stream, open.number);
+  if (open.new_kernel) learn_open_kernel(call, request);
 
   std::unique_lock guard(lock_);
-  bool first_to_print = false;
   if (--open_launches_ == 0) settled_.store(ring_->header().launches, std::memory_order_release);
-  if (result == CUDA_SUCCESS && !open.request.graph) ++context_of(call.context).kernels_launched;
-  if (format::Event& event = *open.launch; event.sequence == open.sequence) {
-    if (open.new_kernel)
-      kernels_.learn(open.request.function, std::move(description)).describe(open.request, event);
+  if (result == CUDA_SUCCESS && !request.graph) ++context_of(call.context).kernels_launched;
+  bool first_to_print = false;
+  if (format::Event& event = *open.launch; event.sequence == open.sequence) [[likely]] {
     if (queued) event.flags |= format::kBreadcrumbQueued;
-    if (kernels_.prints(event.kernel)) {
+    if (kernels_.prints(event.kernel)) [[unlikely]] {
       event.flags |= format::kPrints;
       first_to_print = ring_->header().printf_fifo_bytes == 0;
     }
     if (result == CUDA_SUCCESS) {
-      if (launches_block_ && !open.request.graph) event.flags |= format::kBlocked;
+      if (launches_block_ && !request.graph) event.flags |= format::kBlocked;
       refusals_.succeeded(event);
     } else {
       record_failure(event, result);
@@ -222,6 +221,14 @@ void Recorder::end_launch(const DriverCall& call, CUresult result) {
   open.trail = nullptr;
   guard.unlock();
   if (first_to_print) note_printf_fifo();
+}
+
+void Recorder::learn_open_kernel(const DriverCall& call, const LaunchRequest& request) {
+  KernelDescription description = kernels_.ask_driver(request.function);
+  description.name = call.kernel;
+  const std::scoped_lock guard(lock_);
+  if (format::Event& event = *open_call.launch; event.sequence == open_call.sequence)
+    kernels_.learn(request.function, std::move(description)).describe(request, event);
 }
 
 void Recorder::record_graph_node(const DriverCall& call, const LaunchRequest& request) {
@@ -253,7 +260,7 @@ void Recorder::record_wait(const DriverCall& call, const WaitRequest& wait) {
                                 .previous = settled});
 }
 
-void Recorder::record_call(const DriverCall& call, const Request& request, CUresult result) {
+[[gnu::hot]] void Recorder::record_call(const DriverCall& call, const Request& request, CUresult result) {
   const auto* copy = std::get_if<CopyRequest>(&request);
   const auto* allocation = std::get_if<AllocationRequest>(&request);
   if (const auto* capture = std::get_if<CaptureRequest>(&request)) follow_capture(*capture, result);
@@ -378,6 +385,10 @@ bool Recorder::walk_stack(format::Frames& frames, CUfunction kernel, bool to_the
 }
 
 Recorder::Context& Recorder::context_of(std::uint32_t id) {
+  return !contexts_.empty() && contexts_.front().id == id ? contexts_.front() : find_context(id);
+}
+
+Recorder::Context& Recorder::find_context(std::uint32_t id) {
   const auto known = std::ranges::find(contexts_, id, &Context::id);
   return known != contexts_.end() ? *known : contexts_.emplace_back(Context{id});
 }

@@ -66,19 +66,22 @@ class Recorder final : public Listener {
 
  private:
   // Between two launches a framework pushes this code out of the processor's caches, so what a launch costs
-  // is mostly the length of its path. What is marked `cold`, here and in the parts, is moved off that path.
+  // is mostly the length of its path. The functions on it are `hot`, which puts them side by side, and
+  // `flatten`ed into a few. What is marked `noinline`, here and in the parts, stays off that path.
 
   void locked(const auto& work) noexcept;
-  [[gnu::cold]] void note_shortage(format::Shortage shortage, std::uint32_t context, int device) noexcept;
+  [[gnu::cold, gnu::noinline]] void note_shortage(format::Shortage shortage, std::uint32_t context,
+                                                  int device) noexcept;
   static void note_pythons_ending(void* recorder, format::ShortageSequel ending);
-  [[gnu::cold]] void follow_capture(const CaptureRequest& request, CUresult result);
+  [[gnu::cold, gnu::noinline]] void follow_capture(const CaptureRequest& request, CUresult result);
   void begin_launch(const DriverCall& call, const LaunchRequest& request);
-  void end_launch(const DriverCall& call, CUresult result);
+  void end_launch(const DriverCall& call, const LaunchRequest& request, CUresult result);
+  [[gnu::cold, gnu::noinline]] void learn_open_kernel(const DriverCall& call, const LaunchRequest& request);
   void record_graph_node(const DriverCall& call, const LaunchRequest& request);
   void record_wait(const DriverCall& call, const WaitRequest& wait);
-  void record_call(const DriverCall& call, const Request& request, CUresult result);
+  [[gnu::noinline]] void record_call(const DriverCall& call, const Request& request, CUresult result);
   void record_other_copy(const DriverCall& call);
-  [[gnu::cold]] void note_printf_fifo();
+  [[gnu::cold, gnu::noinline]] void note_printf_fifo();
 
   struct Context {
     std::uint32_t id = 0;
@@ -92,17 +95,22 @@ class Recorder final : public Listener {
   format::Event& new_event(format::SectionIndex index, format::EventKind kind, const DriverCall& call,
                            CUfunction kernel = nullptr);
   bool walk_stack(format::Frames& frames, CUfunction kernel = nullptr, bool to_the_end = false);
+  // With its `order` locked.
+  [[gnu::noinline]] Breadcrumbs::Trail* take_trail(std::uint32_t context, std::uint64_t stream,
+                                                   std::unique_lock<std::mutex>& guard);
   const KernelCatalog::Entry* kernel_of(CUfunction function, bool may_ask,
                                         std::unique_lock<std::mutex>& guard);
   std::optional<std::uint64_t> id_of(CUstream stream, std::uint32_t context,
                                      std::unique_lock<std::mutex>& guard);
-  format::Event product_event(const ProductCall& product);
-  [[gnu::cold]] void record_failure(format::Event& event, int result);
-  [[gnu::cold]] void record_allocation(const DriverCall& call, AllocationRequest request,
-                                       std::unique_lock<std::mutex>& guard);
+  [[gnu::noinline]] void record_product(const ProductCall& product);
+  void describe_product(const ProductCall& product, format::Event& event);
+  [[gnu::cold, gnu::noinline]] void record_failure(format::Event& event, int result);
+  [[gnu::cold, gnu::noinline]] void record_allocation(const DriverCall& call, AllocationRequest request,
+                                                      std::unique_lock<std::mutex>& guard);
   Context& context_of(std::uint32_t id);
+  [[gnu::cold, gnu::noinline]] Context& find_context(std::uint32_t id);  // Most programs have only one.
   void meet_context(std::uint32_t id, std::unique_lock<std::mutex>& guard);
-  [[gnu::cold]] void record_gpu(std::uint32_t context, std::unique_lock<std::mutex>& guard);
+  [[gnu::cold, gnu::noinline]] void record_gpu(std::uint32_t context, std::unique_lock<std::mutex>& guard);
 
   std::unique_ptr<Ring> ring_;
   Driver driver_;

@@ -58,7 +58,8 @@ void Recorder::collective_captured() noexcept {
   locked([&] { collectives_.call_captured(); });
 }
 
-void Recorder::tensor_made(std::uint64_t address, std::uint64_t bytes, int device) noexcept {
+[[gnu::hot, gnu::flatten]] void Recorder::tensor_made(std::uint64_t address, std::uint64_t bytes,
+                                                      int device) noexcept {
   locked([&] {
     // The backward pass has no Python frame, and its own frames have no lines.
     format::Frames site{};
@@ -67,12 +68,12 @@ void Recorder::tensor_made(std::uint64_t address, std::uint64_t bytes, int devic
                   .bytes = bytes,
                   .site = ring_->intern_site(site),
                   .device = static_cast<std::uint8_t>(device)},
-                 has_frames && python_stack_.is_python() && !python_stack_.whole().in_a_layer);
+                 has_frames && python_stack_.is_python() && !python_stack_.whole().in_a_layer());
     ledger_.allocated(site);
   });
 }
 
-void Recorder::tensor_freed(std::uint64_t address) noexcept {
+[[gnu::hot, gnu::flatten]] void Recorder::tensor_freed(std::uint64_t address) noexcept {
   locked([&] { tensors_.free(address); });
 }
 
@@ -88,7 +89,8 @@ void Recorder::tensor_refused(std::uint64_t bytes, const PoolTotals& totals) noe
 
 void Recorder::product_overran(const ProductCall& product) noexcept {
   locked([&] {
-    format::Event event = product_event(product);
+    format::Event event{};
+    describe_product(product, event);
     event.time_unix_ns = unix_ns();
     walk_stack(event.frames);
     refusals_.add(event);
@@ -107,13 +109,18 @@ format::Pool Recorder::pool_of_caller() noexcept {
   return pool;
 }
 
-format::Event Recorder::product_event(const ProductCall& product) {
-  format::Event event{.kind = format::EventKind::kProduct,
-                      .call = ring_->intern_constant(product.routine),
-                      .launch = ring_->header().launches};
+void Recorder::record_product(const ProductCall& product) {
+  format::Event& event = ring_->claim(format::kEvents);
+  describe_product(product, event);
+  ring_->publish(format::kEvents, event);
+}
+
+void Recorder::describe_product(const ProductCall& product, format::Event& event) {
+  event.kind = format::EventKind::kProduct;
+  event.call = ring_->intern_constant(product.routine);
+  event.launch = ring_->header().launches;
   static_assert(sizeof product.matrices <= sizeof event.arguments);
   std::memcpy(event.arguments.data(), product.matrices.data(), sizeof product.matrices);
-  return event;
 }
 
 void Recorder::note_shortage(format::Shortage shortage, std::uint32_t context, int device) noexcept {

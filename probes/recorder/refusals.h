@@ -17,7 +17,7 @@ class Refusals {
   void allocated(const format::Frames& site);
 
  private:
-  void mark_retried(const format::Event& success);
+  [[gnu::noinline]] void mark_retried(const format::Event& success);
   std::span<format::Event> in_use();
 
   Ring& ring_;

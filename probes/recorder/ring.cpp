@@ -153,9 +153,7 @@ format::Event& Ring::claim(format::SectionIndex index) {
   format::Event& slot = entries<format::Event>(index)[events.count % events.capacity];
   slot.sequence = 0;
   keep_order_of_stores();
-  const volatile std::size_t bytes =
-      offsetof(format::Event, arguments);  // Or gcc would use `rep stos`, which is slow to start.
-  std::memset(static_cast<void*>(&slot), 0, bytes);
+  std::memset(static_cast<void*>(&slot), 0, offsetof(format::Event, arguments));
   return slot;
 }
 

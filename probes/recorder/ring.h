@@ -84,7 +84,7 @@ class Ring {
   }
 
   // Equal texts share one copy. Returns 0 when there is no room.
-  [[gnu::cold]] format::TextRef intern(std::string_view text);
+  [[gnu::cold, gnu::noinline]] format::TextRef intern(std::string_view text);
 
   // The same for a library's constant, whose address stands for its text. It may be null.
   format::TextRef intern_constant(const char* text);
