@@ -41,7 +41,7 @@ std::string listing(const Bundled& bundled, const BundleOptions& options, bool w
   put("note",
       {options.redact ? "redaction goes by patterns, so read summary.md and the logs before you send it"
                       : "nothing was redacted"});
-  put("verdict", {bundled.report.verdict.summary});
+  put("verdict", {summary_of(bundled.report)});
   put("wrote", {options.output.string()});
   return text;
 }

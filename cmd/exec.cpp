@@ -82,7 +82,7 @@ class Teller {
 
   void tell_failure(const Report& report) {
     if (output_.printed_format() != Format::text || output_.quiet) {
-      spdlog::error("{}", printable(report.verdict.summary));
+      spdlog::error("{}", printable(summary_of(report)));
       return;
     }
     Report news = report;
@@ -98,7 +98,7 @@ class Teller {
     } else if (program.outcome.value().ending == Outcome::Ending::not_started) {
       spdlog::error("{}", printable(program.outcome->start_error));
     } else if (output_.quiet) {
-      if (report.verdict.status == Status::fail) spdlog::error("{}", printable(report.verdict.summary));
+      if (report.verdict.status == Status::fail) spdlog::error("{}", printable(summary_of(report)));
     } else if (!report.findings.empty() || incomplete || !program.capture.empty()) {
       const auto is_shown = [&](const Finding& finding) { return shown_.contains(finding.message); };
       show(report, !output_.details && std::ranges::all_of(report.findings, is_shown));

@@ -126,6 +126,9 @@ enum class Format { text, json, markdown, html, junit, prometheus, nagios, node_
 // Nagios and node-problem-detector have statuses of their own.
 [[nodiscard]] int exit_status(const Report& report, Format format);
 
+// The verdict's summary as the text report words it: by a framework's operation, where JSON names the kernel.
+[[nodiscard]] std::string summary_of(const Report& report);
+
 // `text` with whatever could steer a terminal spelled out as escapes.
 [[nodiscard]] std::string printable(std::string_view text);
 

@@ -161,7 +161,7 @@ std::string body_html(const Report& report) {
 std::string render_html(const Report& report) {
   return fmt::format(
       "{}\n<title>gpudiag: {}</title></head><body>\n{}\n<footer>{}{}</footer></body></html>\n", kHead,
-      markup_text(report.verdict.summary), body_html(report),
+      markup_text(summary_of(report)), body_html(report),
       markup_text(fmt::format("gpudiag {} {} {}", report.tool_version, report.command, report.time)),
       report.redacted ? ", with stand-ins for names" : "");
 }

@@ -8,9 +8,6 @@ namespace gpudiag {
 // The message, with the operation in place of a framework's kernel, and with an assert's condition.
 std::string headline_of(const Finding& finding);
 
-// The verdict's summary, in the terms of its finding's headline.
-std::string summary_of(const Report& report);
-
 // A kernel's name without its parameters, and shortened if it is long.
 std::string short_kernel_name(const std::string& signature);
 

@@ -143,6 +143,7 @@ TEST_F(ExecFault, without_a_dump_blames_no_profiler_that_is_not_there_and_names_
   EXPECT_EQ(ran.kernel().launch, 2U);
   EXPECT_THAT(ran.err, HasSubstr("kernel `bad_load` failed the assert `i < n`"));
   EXPECT_THAT(ran.err, Not(HasSubstr("profiler")));
+  EXPECT_THAT(run("start print=0 fault print=0 wait=1", {"-q"}).err, HasSubstr("failed the assert `i < n`"));
 }
 
 TEST_F(ExecFault, is_not_certain_of_a_kernel_that_a_memset_came_just_before) {
@@ -195,10 +196,20 @@ TEST_F(ExecFault, names_the_users_own_python_line) {
     EXPECT_EQ(ran.kernel().python_stack.size(), 23U);
     EXPECT_EQ(ran.kernel().repetition, 100U);
     EXPECT_EQ(ran.root().software.at(0).name, "python");
+  }
+}
 
-    const SourceFrame cell =
-        exec({"--hang-after", "1h"}, {python, kScript, "cells"}).kernel().launched_from.at(3);
-    EXPECT_EQ(cell, (SourceFrame{"<cell 49>", 50, "<module>"})) << python;
+TEST_F(ExecFault, tells_python_code_from_earlier_code_at_its_address) {
+  set("STAND_IN_DUMP", std::nullopt);
+
+  for (const std::string& python : pythons()) {
+    const auto own_frame = [&](const char* way) {
+      return exec({"--hang-after", "1h"}, {python, kScript, way}).kernel().launched_from.at(3);
+    };
+    EXPECT_EQ(own_frame("cells"), (SourceFrame{"<cell 49>", 50, "<module>"})) << python;
+    EXPECT_EQ(own_frame("same-name"), (SourceFrame{"c", 50, "<lambda>"})) << python;
+    // A file's name that is of a subclass of str cannot be read, so that frame is left out.
+    EXPECT_EQ(own_frame("odd-name").file, kScript) << python;
   }
 }
 

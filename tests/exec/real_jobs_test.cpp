@@ -17,6 +17,9 @@ class RealJob : public testing::Test {
     return gpudiag({"explain", "--json", unpacked(name)}).report();
   }
   [[nodiscard]] Finding root(const std::string& name) const { return report(name).findings.at(0); }
+  [[nodiscard]] std::string page(const std::string& name) const {
+    return gpudiag({"explain", "--format", "html", unpacked(name)}).out;
+  }
   [[nodiscard]] std::string text(const std::string& name) const {
     return gpudiag({"explain", unpacked(name)}).out;
   }
@@ -79,6 +82,7 @@ TEST_F(RealJob, is_answered_in_its_authors_terms) {
               HasSubstr("the backward of `gather` at /home/user/proj/workloads/backward.py:12"));
   // The driver lost that dump, so the forward launch is a candidate too. They share their line.
   EXPECT_THAT(text("backward"), HasSubstr("error[device-assert]: `gather` failed the assert"));
+  EXPECT_THAT(page("backward"), HasSubstr("<title>gpudiag: `gather` failed the assert"));
   EXPECT_EQ(root("backward").operation.value().lines.at(0).line, 12U);
   EXPECT_THAT(root("backward").notes,
               Contains(HasSubstr("37 launches had not been waited for; 2 of them fit")));

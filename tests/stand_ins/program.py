@@ -38,6 +38,13 @@ elif "cells" in sys.argv:
     for cell in range(50):
         index = 1 << 36 if cell == 49 else 5
         exec(compile("\n" * cell + f"framework.launch({index})", f"<cell {cell}>", "exec"))
+elif "same-name" in sys.argv:
+    for turn in range(50):
+        index = 1 << 36 if turn == 49 else 5
+        exec(compile("\n" * turn + f"(lambda: framework.launch({index}))()", "c", "exec"))
+elif "odd-name" in sys.argv:
+    code = compile("framework.launch(1 << 36)", "c", "exec")
+    exec(code.replace(co_filename=type("Name", (str,), {"__slots__": ()})("c")))
 else:
     for step in range(100):
         größe(framework.launch, 1 << 36 if step == 99 else 5)  # calls
