@@ -16,12 +16,19 @@ std::string_view as_the_driver_says(std::string_view name) {
   return code::kDeviceTrap == name ? code::kLaunchFailure.name : name;
 }
 
+bool both_have_asserts(const Finding& recorded, const Finding& now) {
+  return !recorded.assertion.empty() && !now.assertion.empty();
+}
+
+bool both_have_dumps(const Finding& recorded, const Finding& now) {
+  return recorded.instruction && now.instruction;
+}
+
 // Which thread comes first is chance, so that does not count.
 bool is_the_same_failure(const Finding& recorded, const Finding& now) {
-  if (!recorded.assertion.empty() && !now.assertion.empty() && recorded.assertion != now.assertion)
-    return false;
-  const bool both_have_dumps = recorded.instruction && now.instruction;
-  if (!both_have_dumps) return as_the_driver_says(recorded.code) == as_the_driver_says(now.code);
+  if (both_have_asserts(recorded, now) && recorded.assertion != now.assertion) return false;
+  if (!both_have_dumps(recorded, now))
+    return as_the_driver_says(recorded.code) == as_the_driver_says(now.code);
   return recorded.code == now.code &&
          (recorded.source.empty() || now.source.empty() || recorded.source[0].line == now.source[0].line);
 }
@@ -97,6 +104,10 @@ void add_relaunch(const Relaunch& launch, const std::optional<Finding>& recorded
 }
 
 }  // namespace
+
+bool is_matched_by_its_error_alone(const Finding& recorded, const Finding& now) {
+  return !both_have_dumps(recorded, now) && !both_have_asserts(recorded, now);
+}
 
 std::vector<GpuResults> results_by_gpu(const RelaunchEvidence& evidence) {
   std::vector<GpuResults> all;

@@ -22,6 +22,9 @@ struct GpuResults {
   [[nodiscard]] std::size_t failed() const { return times - clean; }
 };
 
+// Of a failure that came back: neither a dump nor an assert's text shows that it is at the same place.
+bool is_matched_by_its_error_alone(const Finding& recorded, const Finding& now);
+
 std::vector<GpuResults> results_by_gpu(const RelaunchEvidence& evidence);
 
 }  // namespace gpudiag

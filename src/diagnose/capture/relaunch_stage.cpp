@@ -241,12 +241,10 @@ class RelaunchComparer {
     const std::size_t again = total(&GpuResults::as_recorded);
     if (again != 0) result.findings = {recorded};
     if (again == times) {
-      const Finding& now = gpus_[0].same_failure.value();
-      const bool is_placed = (recorded.instruction && now.instruction) ||
-                             (!recorded.assertion.empty() && !now.assertion.empty());
+      const bool is_loose = is_matched_by_its_error_alone(recorded, gpus_[0].same_failure.value());
       diagnosis_.assurance =
           fmt::format("the recorded `{}` came back{}{}; {}", recorded.code, times_text(again, times),
-                      is_placed ? "" : ", going by its error alone", whose_problem());
+                      is_loose ? ", going by its error alone" : "", whose_problem());
       return;
     }
     if (blame_a_lone_failing_gpu()) return;

@@ -6,6 +6,7 @@
 
 #include "base/words.h"
 #include "diagnose/process/arguments.h"
+#include "diagnose/process/guilty_thread.h"
 #include "diagnose/process/launch_facts.h"
 #include "diagnose/process/memory_map.h"
 #include "read/symbols/signature.h"
@@ -16,9 +17,9 @@ namespace {
 // Sizes and strides stay below the usual addresses, and the bits of most floating-point numbers lie above
 // them. What a program maps itself, as PyTorch's expandable segments, may lie lower.
 bool is_an_address(std::uint64_t value, const std::optional<Recording>& recording) {
-  if (value >= std::uint64_t{1} << 40U) return value < std::uint64_t{1} << 57U;
+  if (value >= std::uint64_t{1} << 40U) return value < kAddressLimit;
   const auto holds_it = [&](const Allocation& block) { return value - block.address.value < block.bytes; };
-  return recording && value > UINT32_MAX && std::ranges::any_of(recording->allocations, holds_it);
+  return recording && value >= kLowestAddress && std::ranges::any_of(recording->allocations, holds_it);
 }
 
 KnownAllocation block_of(const ProcessEvidence& evidence, const Allocation& allocation, bool freed) {
@@ -57,21 +58,20 @@ bool KnownMemory::is_host_only(std::uint64_t address) const {
 
 KnownMemory memory_in_dump(const Dump& dump, const Grid& grid, const std::optional<Recording>& recording) {
   KnownMemory memory{.mapped = dump.mapped};
-  const auto looks_like_pointer = [&](std::uint64_t value) { return is_an_address(value, recording); };
   const std::vector<Argument> arguments = typed_arguments(demangle(grid.kernel), grid.arguments, true);
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const bool typed = !arguments[i].type.empty();
     if (const std::optional<std::uint64_t> size = as_size(arguments[i], grid.arguments[i]);
-        size && !looks_like_pointer(*size))
+        size && !is_an_address(*size, recording))
       memory.sizes.emplace_back(i, *size);
     if (const std::optional<std::uint64_t> value = as_pointer(arguments[i], grid.arguments[i])) {
-      if (typed || *value == 0 || looks_like_pointer(*value))
+      if (typed || *value == 0 || is_an_address(*value, recording))
         memory.pointers.push_back(
             {.index = i, .value = *value, .typed = typed, .element_bytes = element_bytes(arguments[i].type)});
     } else if (!typed || arguments[i].value.starts_with('{')) {
       const std::vector<std::uint64_t> all = words_of(grid.arguments[i]);
       for (std::size_t word = 0; word < all.size(); ++word) {
-        if (looks_like_pointer(all[word]))
+        if (is_an_address(all[word], recording))
           memory.pointers.push_back(
               {.index = i, .value = all[word], .offset = word * sizeof all[0], .in_struct = true});
       }

@@ -29,7 +29,7 @@ std::ptrdiff_t fields_under(const SmiFields& gpu, std::string_view section);
 
 bool speaks_of_health(const SmiFields& gpu);
 
-// Nothing for a query that holds no reading of any GPU's health.
+// Nothing for a query that is whole, and holds no reading of any GPU's health.
 std::optional<Capture> capture_of(const SmiQuery& query);
 
 }  // namespace gpudiag
