@@ -89,7 +89,7 @@ void Recorder::tensor_refused(std::uint64_t bytes, const PoolTotals& totals) noe
 
 void Recorder::product_overran(const ProductCall& product) noexcept {
   locked([&] {
-    format::Event event{};
+    format::Event event{.kind = format::EventKind::kProduct};
     describe_product(product, event);
     event.time_unix_ns = unix_ns();
     walk_stack(event.frames);
@@ -111,12 +111,12 @@ format::Pool Recorder::pool_of_caller() noexcept {
 
 void Recorder::record_product(const ProductCall& product) {
   format::Event& event = ring_->claim(format::kEvents);
+  event.kind = format::EventKind::kProduct;
   describe_product(product, event);
   ring_->publish(format::kEvents, event);
 }
 
 void Recorder::describe_product(const ProductCall& product, format::Event& event) {
-  event.kind = format::EventKind::kProduct;
   event.call = ring_->intern_constant(product.routine);
   event.launch = ring_->header().launches;
   static_assert(sizeof product.matrices <= sizeof event.arguments);
