@@ -19,9 +19,10 @@ using python::Layout;
 
 constexpr std::size_t kType = 8;  // Of any object.
 constexpr std::size_t kCellContent = 16;
-constexpr std::size_t kSampleBytes = 16;
 constexpr std::size_t kLibraryFrames = 3;
 constexpr std::size_t kOwnPythonFrames = 2;
+constexpr std::size_t kMostLibraryDepth = 240;  // From there on only the user's own frames are kept.
+constexpr std::size_t kMostFramesWalked = 4096;
 
 template <typename T = const char*>
 T member(const char* object, std::size_t offset) {
@@ -37,22 +38,22 @@ std::string_view characters(const Layout& layout, const char* text, std::size_t&
   return {text + form.offset, member<std::size_t>(text, kLength) * width};
 }
 
-// The last bytes of the text of a str or of a bytes object. Of a short one, that takes in the end of the
-// object's head, which is there to be read and all but never changes.
-std::uint64_t fold_in_the_end(std::uint64_t hash, std::string_view text) {
-  const char* sample = text.data() + text.size() - kSampleBytes;
-  hash = fold_into_hash(hash, member<std::uint64_t>(sample, 0));
-  return fold_into_hash(hash, member<std::uint64_t>(sample, sizeof(std::uint64_t)));
+// Quicker than `std::hash`, and a change within one word always shows.
+std::uint64_t fold_in_text(std::uint64_t digest, std::string_view text) {
+  digest = fold_into_hash(digest, text.size());
+  for (; text.size() >= sizeof digest; text.remove_prefix(sizeof digest))
+    digest = std::rotl(digest, 13) + member<std::uint64_t>(text.data(), 0);
+  for (const char byte : text) digest = std::rotl(digest, 13) + static_cast<std::uint8_t>(byte);
+  return digest;
 }
 
-unsigned traits_of(std::string_view path, std::string_view function) {
+unsigned traits_of(std::string_view path, std::string_view function, bool is_outermost) {
   using enum PythonStack::Trait;
   unsigned traits = 0;
-  if (is_python_library(path)) {
-    traits |= kOfLibrary;
-    // The code of a module's body is freed once it has run.
-    if (!path.starts_with('<') && function != "<module>") traits |= kLasting;
-  }
+  if (is_python_library(path)) traits |= kOfLibrary;
+  // The code of a module's body is freed once it has run.
+  const bool lasts = function == "<module>" ? is_outermost : is_installed_python(path);
+  if (lasts && !path.starts_with('<')) traits |= kLasting;
   if (path.ends_with("/_pytest/runner.py")) traits |= kRunsTests;
   if (function == "run_cell_async" && path.ends_with("/IPython/core/interactiveshell.py"))
     traits |= kRunsCell;
@@ -105,19 +106,16 @@ PythonStack::PythonStack(Ring& ring) : ring_(ring) {
   std::size_t depth = 0;
   std::size_t count = 0;
   std::size_t own = 0;
-  for (; frame != nullptr && depth < whole_.frames.size(); frame = member(frame, layout.frame_caller)) {
+  for (std::size_t walked = 0; frame != nullptr && depth < whole_.frames.size() && walked < kMostFramesWalked;
+       frame = member(frame, layout.frame_caller), ++walked) {
     if (layout.frame_owner != 0 && member<std::uint8_t>(frame, layout.frame_owner) >= python::kOwnedByC)
       continue;
-    const char* code = untagged(member(frame, layout.frame_code));
-    const auto instruction = layout.code_instructions == 0 ? 2 * member<int>(frame, layout.frame_instruction)
-                                                           : member(frame, layout.frame_instruction) -
-                                                                 (code + layout.code_instructions);
-    const CodeLine& place = place_of(code, static_cast<int>(instruction));
-    whole_.frames[depth++] = place.frame;
+    const CodeLine& place = place_of(frame);
+    const bool is_own = (place.traits & kOfLibrary) == 0;
+    if (is_own || depth < kMostLibraryDepth) whole_.frames[depth++] = place.frame;
     whole_.traits |= place.traits;
     if ((place.traits & kRunsCell) != 0 && whole_.cell == nullptr) whole_.cell = second_argument(frame);
     if (own == kOwnPythonFrames) continue;
-    const bool is_own = (place.traits & kOfLibrary) == 0;
     if (is_own || count < kLibraryFrames) frames[count++] = place.frame;
     if (is_own && ++own == kOwnPythonFrames && !to_the_end) break;
   }
@@ -137,34 +135,46 @@ std::string_view PythonStack::raw_text(const char* text) const {
   return characters(*layout_, text, width);
 }
 
-const PythonStack::CodeLine& PythonStack::place_of(const char* code, int instruction) {
+const PythonStack::CodeLine& PythonStack::place_of(const char* frame) {
+  const Layout& layout = *layout_;
+  const char* code = untagged(member(frame, layout.frame_code));
+  const auto instruction =
+      static_cast<int>(layout.code_instructions == 0
+                           ? 2 * member<int>(frame, layout.frame_instruction)
+                           : member(frame, layout.frame_instruction) - (code + layout.code_instructions));
   const std::uint64_t key = reinterpret_cast<std::uintptr_t>(code) + static_cast<std::uint64_t>(instruction);
   CodeLine& place = places_[mixed(key) % places_.size()];
   const bool is_known = place.code == code && place.instruction == instruction &&
                         place.fingerprint == fingerprint_of(code, place.traits);
-  if (!is_known) place = read_place(code, instruction);
+  if (!is_known) place = read_place(frame, code, instruction);
   return place;
 }
 
-// Code that is compiled again and again, as in a notebook, gets the addresses of the code before it.
+// Code that is compiled again and again, as in a notebook, gets the addresses of the code before it. Before
+// 3.12 only its texts tell the two apart, and those of a whole framework take too long to read.
 std::uint64_t PythonStack::fingerprint_of(const char* code, unsigned traits) const {
-  const char* lines = member(code, layout_->code_lines);
-  auto fingerprint = reinterpret_cast<std::uint64_t>(lines);
-  if ((traits & kLasting) != 0) return fingerprint;
-  const std::string_view name = raw_text(member(code, layout_->code_file));
-  const std::string_view table(lines + kBytesData, member<std::size_t>(lines, kLength));
-  const std::uint64_t first_line = member<std::uint32_t>(code, layout_->code_first_line);
-  fingerprint = fold_into_hash(fingerprint, first_line << 32U ^ name.size() << 16U ^ table.size());
-  if (!name.empty()) [[likely]]
-    fingerprint = fold_in_the_end(fingerprint, name);  // A subclass of str gives none.
-  return fold_in_the_end(fingerprint, table.substr(0, kSampleBytes));
+  const bool is_numbered = layout_->code_number != 0;
+  const std::uint64_t number =
+      member<std::uint32_t>(code, is_numbered ? layout_->code_number : layout_->code_first_line);
+  const std::uint64_t fingerprint = number << 32U ^ member<std::uint64_t>(code, layout_->code_lines);
+  return is_numbered || (traits & kLasting) != 0 ? fingerprint
+                                                 : fold_into_hash(digest_of_texts(code), fingerprint);
 }
 
-PythonStack::CodeLine PythonStack::read_place(const char* code, int instruction) {
+// All that a frame's place is read from: the file's name, the function's, and the table of lines.
+std::uint64_t PythonStack::digest_of_texts(const char* code) const {
+  const char* lines = member(code, layout_->code_lines);
+  std::uint64_t digest = fold_in_text(0, {lines + kBytesData, member<std::size_t>(lines, kLength)});
+  digest = fold_in_text(digest, raw_text(member(code, layout_->code_file)));
+  return fold_in_text(digest, raw_text(member(code, layout_->code_file + sizeof code)));
+}
+
+PythonStack::CodeLine PythonStack::read_place(const char* frame, const char* code, int instruction) {
   const char* file = member(code, layout_->code_file);
   const std::string path = utf8(file);
   const std::string function = utf8(member(code, layout_->code_file + sizeof file));
-  CodeLine place{.code = code, .instruction = instruction, .traits = traits_of(path, function)};
+  const bool is_outermost = member(frame, layout_->frame_caller) == nullptr;
+  CodeLine place{.code = code, .instruction = instruction, .traits = traits_of(path, function, is_outermost)};
   place.fingerprint = fingerprint_of(code, place.traits);
   constexpr std::uint32_t kLineMask = (1U << 23U) - 1;
   constexpr std::uint32_t kTextMask = (1U << 20U) - 1;

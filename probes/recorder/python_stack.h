@@ -22,7 +22,7 @@ class PythonStack {
   // What a frame says of the calls below it.
   enum Trait : std::uint8_t {
     kOfLibrary = 1U << 0U,
-    kLasting = 1U << 1U,  // Of an installed file, so not compiled again and again.
+    kLasting = 1U << 1U,  // Of an installed file or the script itself, so not compiled again and again.
     kRunsTests = 1U << 2U,
     kRunsCell = 1U << 3U,
     kOfLayer = 1U << 4U,  // A module or an optimizer of PyTorch's.
@@ -57,9 +57,10 @@ class PythonStack {
     unsigned traits = 0;
   };
 
-  const CodeLine& place_of(const char* code, int instruction);
+  const CodeLine& place_of(const char* frame);
   [[nodiscard]] std::uint64_t fingerprint_of(const char* code, unsigned traits) const;
-  [[gnu::cold, gnu::noinline]] CodeLine read_place(const char* code, int instruction);
+  [[nodiscard, gnu::noinline]] std::uint64_t digest_of_texts(const char* code) const;
+  [[gnu::cold, gnu::noinline]] CodeLine read_place(const char* frame, const char* code, int instruction);
   [[nodiscard, gnu::cold, gnu::noinline]] const char* second_argument(const char* frame) const;
 
   Ring& ring_;

@@ -31,18 +31,19 @@ struct Layout {
   std::size_t wide_text;
   std::size_t frame_locals;
   std::size_t code_first_line;
+  std::size_t code_number;  // `co_version`, which no two code objects of an interpreter share.
   // From 3.13 these two are 0, since `_PyRuntime` begins with a table that gives them.
   std::size_t runtime_interpreters;
   std::size_t interpreter_threads;
 };
 
 inline constexpr auto kLayouts = std::to_array<Layout>({
-    {"3.10.", 24, false, 0, 32, 24, 96, 0, 0, 104, 120, 48, 72, 352, 40, 32, 8},
-    {"3.11.", 56, true, 8, 32, 48, 56, 0, 184, 112, 136, 48, 72, 72, 72, 40, 16},
-    {"3.12.", 56, true, 0, 0, 8, 56, 70, 192, 112, 136, 40, 56, 72, 68, 40, 72},
-    {"3.13.", 72, false, 0, 0, 8, 56, 70, 200, 112, 136, 40, 56, 72, 68, 0, 0},
-    {"3.14.", 72, false, 0, 0, 8, 56, 74, 208, 112, 136, 40, 56, 80, 68, 0, 0},
-    {"3.15.", 72, false, 0, 0, 8, 56, 74, 208, 112, 136, 40, 56, 80, 68, 0, 0},
+    {"3.10.", 24, false, 0, 32, 24, 96, 0, 0, 104, 120, 48, 72, 352, 40, 0, 32, 8},
+    {"3.11.", 56, true, 8, 32, 48, 56, 0, 184, 112, 136, 48, 72, 72, 72, 0, 40, 16},
+    {"3.12.", 56, true, 0, 0, 8, 56, 70, 192, 112, 136, 40, 56, 72, 68, 92, 40, 72},
+    {"3.13.", 72, false, 0, 0, 8, 56, 70, 200, 112, 136, 40, 56, 72, 68, 92, 0, 0},
+    {"3.14.", 72, false, 0, 0, 8, 56, 74, 208, 112, 136, 40, 56, 80, 68, 92, 0, 0},
+    {"3.15.", 72, false, 0, 0, 8, 56, 74, 208, 112, 136, 40, 56, 80, 68, 92, 0, 0},
 });
 
 // Null for another version.

@@ -203,13 +203,27 @@ TEST_F(ExecFault, tells_python_code_from_earlier_code_at_its_address) {
   set("STAND_IN_DUMP", std::nullopt);
 
   for (const std::string& python : pythons()) {
-    const auto own_frame = [&](const char* way) {
-      return exec({"--hang-after", "1h"}, {python, kScript, way}).kernel().launched_from.at(3);
+    // The 21 innermost frames are the package's.
+    const auto caller = [&](const char* way) {
+      return exec({"--hang-after", "1h"}, {python, kScript, way}).kernel().python_stack.at(21);
     };
-    EXPECT_EQ(own_frame("cells"), (SourceFrame{"<cell 49>", 50, "<module>"})) << python;
-    EXPECT_EQ(own_frame("same-name"), (SourceFrame{"c", 50, "<lambda>"})) << python;
+    EXPECT_EQ(caller("cells"), (SourceFrame{"<cell 49>", 50, "<module>"})) << python;
+    EXPECT_EQ(caller("edited"), (SourceFrame{"c", 64, "f"})) << python;
+    EXPECT_EQ(caller("moved"), (SourceFrame{"/sweep/49/model_definition.py", 2, "f"})) << python;
+    EXPECT_EQ(caller("renamed").function, "f49") << python;
+  }
+}
+
+TEST_F(ExecFault, finds_the_users_line_past_a_deep_or_unreadable_python_stack) {
+  set("STAND_IN_DUMP", std::nullopt);
+
+  for (const std::string& python : pythons()) {
+    const Kernel deep = exec({"--hang-after", "1h"}, {python, kScript, "deep"}).kernel();
+    EXPECT_THAT(deep.launched_from.at(3).text, EndsWith("# deep")) << python;
+    EXPECT_EQ(deep.python_stack.size(), 241U) << python;
     // A file's name that is of a subclass of str cannot be read, so that frame is left out.
-    EXPECT_EQ(own_frame("odd-name").file, kScript) << python;
+    const Kernel odd = exec({"--hang-after", "1h"}, {python, kScript, "odd-name"}).kernel();
+    EXPECT_EQ(odd.launched_from.at(3).file, kScript) << python;
   }
 }
 
