@@ -82,7 +82,7 @@ class Teller {
 
   void tell_failure(const Report& report) {
     if (output_.printed_format() != Format::text || output_.quiet) {
-      spdlog::error("{}", printable(summary_of(report)));
+      say_once(summary_of(report));
       return;
     }
     Report news = report;
@@ -98,7 +98,7 @@ class Teller {
     } else if (program.outcome.value().ending == Outcome::Ending::not_started) {
       spdlog::error("{}", printable(program.outcome->start_error));
     } else if (output_.quiet) {
-      if (report.verdict.status == Status::fail) spdlog::error("{}", printable(summary_of(report)));
+      if (report.verdict.status == Status::fail) say_once(summary_of(report));
     } else if (!report.findings.empty() || incomplete || !program.capture.empty()) {
       const auto is_shown = [&](const Finding& finding) { return shown_.contains(finding.message); };
       show(report, !output_.details && std::ranges::all_of(report.findings, is_shown));
@@ -111,6 +111,10 @@ class Teller {
   }
 
  private:
+  void say_once(const std::string& line) {
+    if (shown_.insert(line).second) spdlog::error("{}", printable(line));
+  }
+
   void show(const Report& report, bool brief) {
     for (const Finding& finding : report.findings) shown_.insert(finding.message);
     std::cerr << "\n" + render_text(report, {.colour = takes_colour(STDERR_FILENO),

@@ -113,5 +113,11 @@ TEST_F(ExecSurvival, reports_once_and_does_not_read_that_report_as_the_programs)
   EXPECT_FALSE(report.findings[0].log);
 }
 
+TEST_F(ExecSurvival, quietly_gives_one_line_though_the_program_lives_on) {
+  const Ran ran =
+      shell("$G exec -q --on-fault error -- $P start fault wait sleep=6000 2>&1 | grep -c bad_load");
+  EXPECT_EQ(ran.out, "1\n");
+}
+
 }  // namespace
 }  // namespace gpudiag::test
