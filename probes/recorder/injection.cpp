@@ -22,6 +22,9 @@ std::atomic<Recorder*> active_tap = nullptr;
 // A forked child keeps this pointer, or LeakSanitizer would fail it for a leak that is ours.
 [[gnu::used]] Recorder* made_tap = nullptr;
 
+// One that only says why nothing is recorded. gpudiag takes a ring that is closed for its process's end.
+[[gnu::used]] Ring* idle_ring = nullptr;
+
 Cupti cupti{};  // Filled before the first callback.
 
 // NVIDIA does not support driver calls from inside a callback. They work on driver 580 as long as the
@@ -120,11 +123,13 @@ void start() {
   const std::optional<Cupti> loaded = load_cupti(driver_cuda);
   if (!loaded) {
     ring->note(format::kNoCupti, driver_cuda);
+    idle_ring = ring.release();
     return;
   }
   cupti = *loaded;
   if (const CUptiResult result = subscribe(); result != CUPTI_SUCCESS) {
     ring->note(format::kTapRefused, result);
+    idle_ring = ring.release();
     return;
   }
   // A forked child has no mapping of the ring, and may have inherited the tap's locks while they were held.

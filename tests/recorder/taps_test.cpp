@@ -90,7 +90,8 @@ TEST_F(TraceTap, records_a_bad_shape_once_whether_the_runtime_or_the_driver_refu
 }
 
 TEST_F(TraceTap, beside_a_profiler_says_that_it_was_refused) {
-  const Execution ran = trace({"start", "good=2", "say=1"}, {"STAND_IN_PROFILER=1"});
+  const Execution ran = trace({"start", "good=2", "sleep=1000", "say=1"}, {"STAND_IN_PROFILER=1"});
+  EXPECT_EQ(ran.saved.program.value().processes, 1U);
   EXPECT_EQ(ran.status, 0);
   EXPECT_EQ(ran.out, "1\n");
   EXPECT_THAT(ran.err, HasSubstr("CUPTI refused the recorder with error " +
