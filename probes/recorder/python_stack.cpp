@@ -41,8 +41,10 @@ std::string_view characters(const Layout& layout, const char* text, std::size_t&
 // Quicker than `std::hash`, and a change within one word always shows.
 std::uint64_t fold_in_text(std::uint64_t digest, std::string_view text) {
   digest = fold_into_hash(digest, text.size());
-  for (; text.size() >= sizeof digest; text.remove_prefix(sizeof digest))
-    digest = std::rotl(digest, 13) + member<std::uint64_t>(text.data(), 0);
+  for (std::uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    digest = std::rotl(digest, 13) + word;
+  }
   for (const char byte : text) digest = std::rotl(digest, 13) + static_cast<std::uint8_t>(byte);
   return digest;
 }
