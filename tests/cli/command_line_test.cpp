@@ -34,8 +34,8 @@ TEST(Usage, a_bad_value_is_named) {
   }
   expect_refusal({"run", "all", "--device", "first"}, "neither an index nor a UUID");
   expect_refusal({"run", "all", "--replay", "--device", "0"}, "excludes");
-  expect_refusal({"run", "all", "--output", "/nonexistent/report.json"},
-                 "cannot write `/nonexistent/report.json`");
+  expect_refusal({"run", "all", "--output", "/proc/none/report.json"},
+                 "cannot write `/proc/none/report.json`");
   expect_refusal({"run", "\x1b[2J"}, "\\x1b[2J");
 }
 
