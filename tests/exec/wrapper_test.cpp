@@ -132,7 +132,11 @@ TEST_F(Exec, in_a_container_reaps_orphans_and_leaves_room_in_shared_memory) {
   write(folder() / "job",
         R"sh((true &); for i in $(seq 20); do $P start good say=1 sleep=3000 >> $F/started & done
       until [ "$(cat $F/started | wc -l)" = 20 ]; do sleep 0.1; done
-      echo $(grep -ls '^State:.Z' /proc/[0-9]*/status | wc -l) $(($(du -sm /dev/shm | cut -f1) <= 32)); wait)sh");
+      has_room=$(($(du -sm /dev/shm | cut -f1) <= 32))
+      for try in $(seq 20); do  # Any process is a zombie for a moment as it ends.
+        zombies=$(grep -ls '^State:.Z' /proc/[0-9]*/status | wc -l); [ $zombies = 0 ] && break; sleep 0.1
+      done
+      echo $zombies $has_room; wait)sh");
   EXPECT_EQ(shell(enter + "sh -c 'mount -t tmpfs -o size=64m none /dev/shm; exec $G exec -- sh $F/job'").out,
             "0 1\n");
 }
