@@ -5,7 +5,6 @@
 #include "base/words.h"
 #include "render/formats.h"
 #include "render/tables.h"
-#include "render/users_terms.h"
 
 namespace gpudiag {
 namespace {

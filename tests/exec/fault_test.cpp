@@ -196,6 +196,10 @@ TEST_F(ExecFault, names_the_users_own_python_line) {
     EXPECT_EQ(ran.kernel().python_stack.size(), 23U);
     EXPECT_EQ(ran.kernel().repetition, 100U);
     EXPECT_EQ(ran.root().software.at(0).name, "python");
+
+    const SourceFrame cell =
+        exec({"--hang-after", "1h"}, {python, kScript, "cells"}).kernel().launched_from.at(3);
+    EXPECT_EQ(cell, (SourceFrame{"<cell 49>", 50, "<module>"})) << python;
   }
 }
 
